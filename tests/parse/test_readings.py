@@ -246,7 +246,7 @@ def test_the_authors_arithmetic_gives_sides_baseline_and_direction(tmp_path, hea
         ),
         (
             "|-|a|b|\n|-|-|-|\n|main|9.5 ms / step|8 ms / step|\n|PR|7 ms / step|6 ms / step|\n",
-            "sides main → PR; 1 case; a in ms/step",
+            "sides main → PR; 2 cases by name; time in ms/step",
         ),
         ("a\nTPOT: 4 ms -> 2 ms\nITL: 8 ms -> 6 ms\nb\nTPOT: 3 ms\n", "sides before → after;"),
         (
@@ -266,7 +266,7 @@ def test_the_authors_arithmetic_gives_sides_baseline_and_direction(tmp_path, hea
         ("1.5s call test_a\n1.6s call test_b\n", "2 cases by name"),
         ("time: 1.5 s (cold)\ntime: 1.4 s (warm)\n", "2 cases by remarks"),
         ("op|latency p50 / p99 (ms)\na|1.5 / 2.5\n", "latency_p99 in ms"),
-        ("P50 / P99 (ms)\n\nop|n=1|n=8\n-|-|-\na|1.5 / 2.5|3.5 / 4.5\n", "n_8_p99 in ms"),
+        ("P50 / P99 (ms)\n\nop|n=1|n=8\n-|-|-\na|1.5 / 2.5|3.5 / 4.5\n", "2 cases by n; p50 in ms"),
         ("step 1: 2.5 s\nstep 2: 2.4 s\n" * 2, "2 cases by part"),
         ("op|v1.2 (ms)|v1.3 (ms)\na|2.5|1.5\n", "sides v1.2 → v1.3"),
         ("op|time new (old)\na|1.5 ms (2.5 ms)\n", "sides old → new"),

@@ -39,6 +39,7 @@ def _codes(keys: list[Key]) -> dict[Key, int]:
     return {key: code for code, key in enumerate(keys)}
 
 
+_GAP = Outcome("skipped", "no row")
 UNREAD = "unread"
 # The kind of the error of a reader that knew a text and found none of its rows.
 NO_ROWS = "no_rows"
@@ -139,6 +140,10 @@ class Reading:
         self._rows.append((*key, _code(self._outcomes, outcome), repeat, line))
         self._values.append(value)
 
+    def pass_over(self, case: Case, metric: Metric, line: int) -> None:
+        """Count a repeat that gave no row, so that those after it keep their numbers."""
+        self.record(case, metric, _GAP, line)
+
     def add_block(
         self,
         cases: Sequence[Case],
@@ -165,13 +170,16 @@ class Reading:
         which: NDArray[np.intp],
         values: NDArray[np.float64],
         lines: NDArray[np.int64],
-        repeats: NDArray[np.int64],
+        repeats: NDArray[np.int64] | None = None,
     ) -> None:
-        """Record many values at once. `which` says to which of the `series` each belongs."""
+        """Record many values at once. `which` says to which of the `series` each belongs.
+
+        Without `repeats`, all of the document's are numbered in the order of their lines.
+        """
         block = np.zeros(len(values), ROW)
         block["case"] = np.array([_code(self._cases, case) for case, _ in series], "i4")[which]
         block["metric"] = np.array([_code(self._metrics, own) for _, own in series], "i4")[which]
-        block["line"], block["repeat"] = lines, repeats
+        block["line"], block["repeat"] = lines, -1 if repeats is None else repeats
         self._blocks.append((block, values))
 
     def compare_subjects(self, subject: str, param: str) -> None:
@@ -248,5 +256,24 @@ class Reading:
             rows, values = map(np.concatenate, zip(*blocks, strict=True))
             order = np.argsort(rows["line"], kind="stable")
             rows, values = rows.take(order), values.take(order)
+        if len(rows) and rows["repeat"].min() < 0:
+            _number_repeats(rows)
         lists = list(self._cases), list(self._metrics), list(self._outcomes)
-        return Part(name, format_name, self.facts, *lists, rows, values)
+        part = Part(name, format_name, self.facts, *lists, rows, values)
+        return _less_gaps(part) if _GAP in self._outcomes else part
+
+
+def _number_repeats(rows: NDArray[np.void]) -> None:
+    series = rows["case"].astype(np.int64) * (rows["metric"].max() + 1) + rows["metric"]
+    order = np.argsort(series, kind="stable")
+    series = series[order]
+    rows["repeat"][order] = np.arange(len(rows)) - series.searchsorted(series)
+
+
+def _less_gaps(part: Part) -> Part:
+    """The part without the repeats that were passed over, and what only they had."""
+    part = part.take(part.rows["outcome"] != part.outcomes.index(_GAP))
+    for key, listed in (("case", part.cases), ("metric", part.metrics)):
+        used, part.rows[key] = np.unique(part.rows[key], return_inverse=True)
+        listed[:] = [listed[index] for index in used.tolist()]
+    return part

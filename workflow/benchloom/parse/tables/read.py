@@ -3,13 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from benchloom.model.columns import TABLES
 from benchloom.model.errors import BenchloomError
 from benchloom.model.settings.study_yaml import Column, ReadOptions
-from benchloom.parse.reading import Reading, refusal
+from benchloom.parse.reading import Note, Reading, refusal
+from benchloom.parse.tables.body import read_body
 from benchloom.parse.tables.finding.grid import Grid
-from benchloom.parse.tables.long import is_long, read_long, refuse_derived
-from benchloom.parse.tables.turns import Turns
-from benchloom.parse.tables.wide import read_wide
+from benchloom.parse.tables.meaning.columns import with_role
+from benchloom.parse.tables.meaning.roles import assign_roles
+from benchloom.parse.tables.rows import note_params
 from benchloom.parse.words.headings import describes, letters, snake_case
 from benchloom.parse.words.names import ROLE_BY_NAME, TURN
 
@@ -18,14 +20,11 @@ def read_grids(
     grids: Iterable[Grid], options: ReadOptions, reading: Reading, known: Iterable[Column] = ()
 ) -> None:
     """Record the grids' rows. A tool's `known` columns replace those of study.yaml."""
-    turns, known, grids = Turns(), tuple(known), list(grids)
+    known, grids = tuple(known), list(grids)
     for grid in grids:
         present = tuple(c for c in known if any(describes(c, text) for text in grid.header))
-        own = replace(options, columns=present) if known else options
         try:
-            refuse_derived(grid)
-            if grid.rows:
-                (read_long if is_long(grid) else read_wide)(grid, own, turns, reading)
+            _read_grid(grid, replace(options, columns=present) if known else options, reading)
         except BenchloomError as error:
             reading.problems.append(refusal(error))
     header = list(dict.fromkeys(note.text for note in reading.notes if note.is_column))
@@ -37,6 +36,23 @@ def read_grids(
                 f"`columns:` lists {entry.header or entry.name!r}, but the header has "
                 f"{', '.join(map(repr, header))}: correct it, or give its `header:`",
             )
+
+
+def _read_grid(grid: Grid, options: ReadOptions, reading: Reading) -> None:
+    for name, own in TABLES.items():
+        # The numbers of benchloom's derived tables would be misread as measurements.
+        if name != "measurements" and set(grid.header) >= set(own):
+            raise BenchloomError(f"this is benchloom's {name} table: read measurements.parquet")
+    columns = assign_roles(grid, options.columns, reading) if grid.rows else []
+    if with_role(columns, "metric", "check"):
+        note_params(grid, columns, reading)
+        read_body(grid, columns, options, reading)
+    elif reading.sides and with_role(columns, "ratio"):
+        rule = "its table only compares the sides of an earlier one"
+        reading.notes += [Note(row.line, " ".join(row.cells), "ignored", rule) for row in grid.rows]
+    elif columns:
+        remedies = {"if the last is": {"columns": [columns[-1].entry(role="metric")]}}
+        raise BenchloomError("no column of this table looks measured", grid.line, remedies)
 
 
 def with_params(grids: list[Grid], known: Iterable[Column]) -> list[Column]:

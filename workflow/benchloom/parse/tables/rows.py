@@ -2,14 +2,19 @@
 
 import math
 import re
+from typing import Any, get_args
 
 from benchloom.model.errors import BenchloomError
 from benchloom.model.labels.params import decode_params, encode_params
+from benchloom.model.metrics import COUNTED, THROUGHPUT, Kind
 from benchloom.model.rows import OK, Case, Outcome
 from benchloom.model.settings.baseline import LISTED_FIRST
+from benchloom.model.settings.study_yaml import ReadOptions
 from benchloom.parse.reading import Reading
 from benchloom.parse.tables.finding.grid import Grid, Row
 from benchloom.parse.tables.meaning.columns import TableColumn
+from benchloom.parse.text.document import Document
+from benchloom.parse.text.json_text import records
 from benchloom.parse.text.numbers import parse_number
 from benchloom.parse.words import cells
 from benchloom.parse.words.headings import MULTIPLES, snake_case, unit_in
@@ -35,6 +40,9 @@ def note_params(grid: Grid, columns: list[TableColumn], reading: Reading) -> Non
                 remedies["if it is an exit code"] = {"columns": [column.entry("exit_code")]}
             message = f"the status {unknown[0]!r} is unknown, and is not taken as a failure"
             reading.guess(grid.line, message, remedies)
+    for column in columns:
+        if column.metric[:2] == THROUGHPUT[:2] and not (column.variant or column.is_of_rows):
+            reading.facts.details[COUNTED] = column.name
     if first := next((column.variant for column in columns if column.variant), ""):
         reading.facts.details.setdefault(LISTED_FIRST, first)
     groups = [name for column in columns if column.pattern for name in column.pattern.groupindex]
@@ -56,13 +64,11 @@ def note_params(grid: Grid, columns: list[TableColumn], reading: Reading) -> Non
         next(column for column in columns if column.name == min(usual)[2]).name = shared
 
 
-def case_of(
-    row: Row, columns: list[TableColumn], decimal: str, base: Case
-) -> tuple[Case, dict[str, object]]:
-    """The case, and its params before they were encoded."""
-    places = {name: getattr(base, name) for name in _PLACES}
+def case_of(row: Row, columns: list[TableColumn], decimal: str, base: Case) -> Case:
+    places: dict[str, Any] = {}
     params: dict[str, object] = decode_params(base.params)
     for column, cell in zip(columns, row.cells, strict=False):
+        said = column.name if column.role == "describing" and cell else ""
         if column.pattern:
             found = column.pattern.fullmatch(cell)
             if not found:
@@ -73,11 +79,27 @@ def case_of(
             params |= {name: text for name, text in groups.items() if name not in _PLACES}
         elif column.role in _PLACES:
             places[column.role] = cell
-        elif column.role in ("param", "variant") and cell:
+        elif said == "method" or (said == "kind" and cell in get_args(Kind)):
+            places[said] = cell
+        elif said == "params" and cell != "{}":
+            listed = next(records(Document("", cell, ReadOptions()), Reading()), None)
+            params = (listed if listed and listed.whole else {"params": cell}) | params
+        elif (column.role in ("param", "variant") and cell) or said == "kind":
             params[column.name] = _param(column.renamed.get(cell, cell), decimal)
-    if not places["subject"]:
+    if not places.get("subject", base.subject):
         raise BenchloomError("the row names no subject")
-    return base._replace(params=encode_params(params), **places), params
+    return base._replace(params=encode_params(params), **places)
+
+
+def cases_under(column: TableColumn, case: Case) -> list[Case]:
+    """The row's case with what the column's heading adds. A check may be about several sides."""
+    if not (column.variant or column.checked or column.keys):
+        return [case]
+    places: dict[str, Any] = {key: own for key, own in column.keys.items() if key in _PLACES}
+    params = decode_params(case.params)
+    params |= {key: own for key, own in column.keys.items() if key not in (*_PLACES, "repeat")}
+    sides = [{"variant": side} if side else {} for side in column.checked or [column.variant]]
+    return [case._replace(params=encode_params(params | side), **places) for side in sides]
 
 
 def _param(cell: str, decimal: str) -> object:
@@ -99,7 +121,7 @@ def status_of(pairs: list[tuple[TableColumn, str]]) -> Outcome:
     column, detail = said.get("detail", (None, ""))
     if "status" in said:
         word = said["status"][1]
-        has_values = any(c.role in ("metric", "reserved") and cells.quantity(v) for c, v in pairs)
+        has_values = any(c.role == "metric" and cells.quantity(v) for c, v in pairs)
         outcome = cells.status_named(word) or (OK if has_values else cells.outcome_of(word))
         return outcome._replace(detail=detail) if detail and outcome != OK else outcome
     is_error = column and "error" in column.name.lower() and detail.lower() not in _NO_ERROR
@@ -135,4 +157,5 @@ def value_of(cell: str, column: TableColumn, decimal: str) -> tuple[Outcome, flo
 
 def is_speed(column: TableColumn) -> bool:
     """Whether the column holds times or rates, of which a script writes 0 or less for a failure."""
-    return column.metric.unit.endswith("s") and column.metric.better != "none"
+    is_directed = column.metric.better != "none"
+    return column.metric.unit.endswith("s") and is_directed and not column.has_status

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, starmap
 from typing import NamedTuple
 
-from benchloom.parse.words.headings import parse_heading, spelling, unit_in
+from benchloom.parse.words.headings import MEASURES, parse_heading, snake_case, spelling, unit_in
 from benchloom.parse.words.names import SIDES
 
 NUMBER = (
@@ -150,6 +150,13 @@ def unit_stated(caption: str) -> str:
     """The unit that a caption gives for all the values below it: `Time (ms)`, `in GB/s`."""
     spelled = ("".join(found) for found in _UNIT_IN_TITLE.findall(_WITH_UNIT.sub("", caption)))
     return next((text for text in spelled if (own := unit_in(text)) and own.base), "")
+
+
+def quantity_in(title: str) -> str:
+    """The quantity that a title names: `time (ms)` for `Time (ms) at each length`."""
+    unit = unit_stated(title)
+    name = next((word for word in snake_case(title).split("_") if word in MEASURES), "")
+    return f"{name} ({unit})".strip() if unit else name
 
 
 def units_named(text: str) -> list[str]:

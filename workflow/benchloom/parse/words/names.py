@@ -1,10 +1,20 @@
 """The headings by which people mark a column that is not measured."""
 
 import re
+from typing import NamedTuple
 
 from benchloom.model.settings.baseline import BASELINE_WORDS, CANDIDATE_WORDS
 from benchloom.model.units import parse_unit
-from benchloom.parse.words.headings import MEASURES, Heading, parse_heading, snake_case, words
+from benchloom.parse.words.headings import (
+    MEASURES,
+    STATISTICS,
+    Heading,
+    is_measured,
+    parse_heading,
+    snake_case,
+    unit_in,
+    words,
+)
 
 _NAMES = {
     "subject": """subject benchmark name model operator op kernel test workload case function graph
@@ -18,7 +28,7 @@ _NAMES = {
     "detail": "detail error error_message reason",
     "repeat": "repeat rep repetition trial iteration iter sample index idx unnamed_0",
     "ignore": """timestamp date datetime host hostname note notes comment comments remark remarks
-        range extra pid uuid job_id winner best fastest verdict""",
+        range extra pid uuid job_id winner best fastest verdict significance""",
     "param": """batch bs size bytes seq seqlen length len dim dims shape heads threads gpus rank
         seed dtype precision mode width height depth hidden tp pp dp concurrency elements
         revision d_model iters iterations warmup params parameters tile block stages warps workers
@@ -57,7 +67,42 @@ RATIOS = words(
 # `speedup over eager` compares, and `compression_ratio` does not.
 _BESIDE_RATIOS = MEASURES | SIDES | words("over to x pct percent percentage abs rel perf")
 _MARKED = re.compile(r"^[+−-]\d|^[\d.,]+ ?[%x×]$|^[x×]\d")
+_NUMBERED = re.compile(r"(?i)(?<![a-z])(run|trial|repeat|rep|iteration|iter)[ _#]*(\d+)_?")
+_SWEPT = re.compile(
+    r"(?:(?P<key>[A-Za-z][A-Za-z_ ]*?)(?P<equals> ?[=:] ?)?[ _]?)?"
+    r"(?P<number>\d[A-Za-z\d.×]*(?: [x×] \d+)*)(?P<rest>[ _,(].*|)"
+)
+# Percentiles and versions.
+_NO_SETTING = re.compile(r"(?i)p\d|\d\d(?:%|p\b|th)|v\d|\d+\.\d+\.\d")
+_COMPARING = ("speedup", "speed-up", "delta (")
 _PERCENT = parse_unit("%")
+
+
+class Swept(NamedTuple):
+    """A heading such as `bs=8 (ms)`, `4 GPUs` or `Run 2`. The `key` may be unknown."""
+
+    key: str
+    number: str
+    rest: str
+
+
+def swept(heading: str) -> Swept | None:
+    if turn := _NUMBERED.search(heading):
+        rest = _NUMBERED.sub("", heading).strip(" _")
+        return Swept("run" if turn[1].lower() == "run" else "repeat", turn[2], rest)
+    found = _SWEPT.fullmatch(heading)
+    if not found or parse_heading(heading).words & {"percentile"} or _NO_SETTING.match(heading):
+        return None
+    key, number, rest = snake_case(found["key"] or ""), found["number"], found["rest"].strip(" _,")
+    if key and (is_measured(parse_heading(key)) or not (found["equals"] or is_setting(key))):
+        return None
+    # A word such as `threads` or `KB` belongs to the number.
+    word = found_word[0] if (found_word := re.match(r"[A-Za-z]+\b(?!/)", rest)) else ""
+    unit = unit_in(word)
+    is_own = word and word.lower() not in MEASURES | STATISTICS | SIDES | RATIOS
+    if is_own and not (key or (unit and unit.base != "B")):
+        number, rest = f"{number} {word}", rest.removeprefix(word).strip()
+    return Swept(key, number, rest)
 
 
 def is_setting(name: str) -> bool:
@@ -84,11 +129,12 @@ def comparing_labels(rows: list[list[str]], at: int) -> set[str]:
     """
     labels = dict.fromkeys(row[at] for row in rows)
     named = {label for label in labels if not label.isdigit() and is_ratio(parse_heading(label))}
+    named |= {label for label in labels if label.lower().startswith(_COMPARING)}
     others = [label for label in labels if label not in named]
     if not named or (len(others) == 2 and are_sides(others)):
         return named
     marked = {row[at] for row in rows if any(map(_MARKED.search, row[at + 1 :]))}
-    speedups = {label for label in named if "speedup" in snake_case(label)}
+    speedups = {label for label in named if "speedup" in snake_case(label) or "(" in label}
     return speedups | (set() if marked >= set(others) else named & marked)
 
 

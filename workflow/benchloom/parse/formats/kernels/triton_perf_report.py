@@ -13,11 +13,11 @@ from benchloom.model.units import parse_unit
 from benchloom.parse.format import CATCH_ALL_ORDER, Format
 from benchloom.parse.reading import Reading, refusal
 from benchloom.parse.tables.finding.grid import Grid, Row
-from benchloom.parse.tables.finding.matrix import quantity_in
 from benchloom.parse.tables.finding.scan import first_grid, headed_grids
 from benchloom.parse.text.document import Document
 from benchloom.parse.text.numbers import decimal_mark, is_number, parse_number
 from benchloom.parse.words.cells import is_gap
+from benchloom.parse.words.figures import quantity_in
 from benchloom.parse.words.headings import Heading, direction, is_measured, parse_heading
 from benchloom.parse.words.names import ROLE_BY_NAME, is_ratio
 

@@ -31,6 +31,8 @@ class Grid:
     title: str = ""
     # The lines just above it, the nearest first, which may give its unit.
     caption: str = ""
+    # The heading of the column whose rows a row of ratios compared.
+    compared: str | None = None
     # A Markdown rule marks its header.
     is_ruled: bool = False
     # JSON and Parquet have no decimal comma and no merged cells.

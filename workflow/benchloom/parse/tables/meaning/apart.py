@@ -29,11 +29,10 @@ def keep_apart(columns: list[TableColumn], grid: Grid) -> list[tuple[TableColumn
             column.take_as("param", "its numbers do not count up, as those of repeats would")
     keys = [
         column.index
-        for column in columns
-        if column.role in (*KEYS, "reserved") and column.name.lower() != "value"
+        for column in with_role(columns, *KEYS)
         if not (column.role == "repeat" and snake_case(column.name) in ROW_NUMBERS)
     ]
-    results = [c for c in columns if c.role == "metric" or c.name.lower() == "value"]
+    results = with_role(columns, "metric")
     first = min((c.index for c in results if not _could_be_setting(c)), default=-1)
     speed = min((c.index for c in results if c.numbers and _is_speed(c)), default=-1)
     doubtful = []
@@ -61,6 +60,22 @@ def doubt_setting(column: TableColumn, other_role: str, line: int, reading: Read
     reading.guess(line, message, remedies, KEPT_APART)
 
 
+def doubt_days(
+    dates: TableColumn, columns: list[TableColumn], grid: Grid, reading: Reading
+) -> None:
+    keys = [column.index for column in with_role(columns, *KEYS) if column.role != "repeat"]
+    days: dict[tuple[str, ...], str] = {}
+    for row in (row for row in grid.rows if not row.damage):
+        day = cells.day_of(row.cells[dates.index])
+        if day and days.setdefault(tuple(row.cells[index] for index in keys), day) != day:
+            remedies = {
+                f"if each day is a {role}": {"columns": [dates.entry(dates.name, role=role)]}
+                for role in ("run", "variant")
+            }
+            message = "rows of different days count as samples of one run"
+            reading.guess(row.line, message, remedies, kind="")
+
+
 def _counts(column: TableColumn) -> bool:
     """Whether its lowest numbers are evenly spaced, as `1, 2, 3` and `10, 20, 30` are."""
     lowest = sorted({int(own.number) for own in column.numbers if own.number.isdigit()})[:4]
@@ -77,7 +92,8 @@ def _is_speed(column: TableColumn) -> bool:
 
 def _could_be_setting(column: TableColumn, *, before_speed: bool = False) -> bool:
     name = snake_case(column.text)
-    if column.given or column.rivals or column.role not in ("metric", "ignore", UNREAD):
+    is_decided = column.given or column.rivals or column.keys or column.is_of_rows
+    if is_decided or column.role not in ("metric", "ignore", UNREAD):
         return False
     if column.role != "metric":
         return name not in _NO_SETTINGS

@@ -11,11 +11,18 @@ from benchloom.model.metrics import Metric
 from benchloom.model.settings.study_yaml import Column
 from benchloom.parse.tables.finding.grid import Grid
 from benchloom.parse.words import cells
-from benchloom.parse.words.headings import Heading, describes, is_measured, parse_heading, unit_in
+from benchloom.parse.words.headings import (
+    STATISTICS,
+    Heading,
+    describes,
+    is_measured,
+    parse_heading,
+    unit_in,
+)
 from benchloom.parse.words.names import SIDES
 
 # The roles of the columns that say what a row is.
-KEYS = ("subject", "param", "variant", "phase", "device", "run", "repeat", "pattern")
+KEYS = ("subject", "param", "variant", "phase", "device", "run", "repeat", "pattern", "describing")
 _WHOLE = re.compile(r"\d+([.,]0+|([, ]\d{3})+)?")
 
 
@@ -46,9 +53,23 @@ class TableColumn:
     checked: tuple[str, ...] = ()
     # A unit that we do not know and that the whole column shares, such as `W`.
     unknown_unit: str = ""
+    # The heading, less the setting that it gives and with the quantity that a title lends it.
+    worded: str = ""
+    # The params, or the run, that the heading gives to its cells' cases.
+    keys: dict[str, str] = field(default_factory=dict)
+    # Each row names the metric of this column's values, which may be a `statistic` of it.
+    is_of_rows: bool = False
+    statistic: str = ""
+    # Failures stand in a column of their own, so a value of 0 or less is none.
+    has_status: bool = False
+    # What an empty cell stands for.
+    blank: str = ""
 
     def take_as(self, role: str, rule: str) -> None:
         self.role, self.rule = role, rule
+
+    def reword(self, text: str) -> None:
+        self.worded, self.heading = text, parse_heading(text)
 
     def entry(self, name: str = "", **keys: str) -> dict[str, str]:
         """An entry of `columns:` for this column."""
@@ -67,6 +88,19 @@ class TableColumn:
         """Whether `columns:` says what only a measured column can have."""
         given = self.given
         return bool(given and (given.unit or given.better or given.exact is not None))
+
+    @property
+    def has_role_given(self) -> bool:
+        return bool(self.given and self.given.role)
+
+    @property
+    def is_measure(self) -> bool:
+        """Whether its heading says what was measured."""
+        return is_measured(self.heading) or bool(self.heading.words & STATISTICS)
+
+    @property
+    def has_values(self) -> bool:
+        return sum(map(cells.is_value, self.filled)) * 2 >= len(self.filled) > 0
 
     @cached_property
     def numbers(self) -> list[cells.Quantity]:
@@ -102,7 +136,7 @@ def with_role(columns: list[TableColumn], *roles: str) -> list[TableColumn]:
 
 def table_columns(grid: Grid, listed: tuple[Column, ...]) -> list[TableColumn]:
     columns = [
-        TableColumn(index, text, parse_heading(text), grid.distinct(index), name=text)
+        TableColumn(index, text, parse_heading(text), grid.distinct(index), name=text, worded=text)
         for index, text in enumerate(_told_apart(grid.header))
     ]
     for entry in listed:

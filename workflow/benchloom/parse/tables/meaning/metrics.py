@@ -44,7 +44,7 @@ def describe_metric(column: TableColumn, caption: str) -> None:
         column.unknown_unit = heading.unknown_unit or "".join(shared)
         if column.unknown_unit and not (heading.unknown_unit or column.given):
             name = snake_case(f"{name} {column.unknown_unit}")  # other units must not be pooled
-    column.metric = headings.plain_metric(name or "value", base, better)
+    column.metric = headings.plain_metric(name or headings.name_of_unit(base), base, better)
     if given.exact is not None:
         column.metric = column.metric._replace(exact=given.exact)
 
@@ -53,17 +53,17 @@ def settle_metrics(
     columns: list[TableColumn], listed: tuple[Column, ...], line: int, reading: Reading
 ) -> None:
     """Give each measured column a metric of its own name, so that no two are pooled."""
-    measured = with_role(columns, "metric", "check")
-    counts = Counter((column.metric.name, column.variant) for column in measured)
-    taken: set[tuple[str, str]] = set()
+    measured = [c for c in with_role(columns, "metric", "check") if not c.is_of_rows]
+    counts = Counter((c.metric.name, c.variant, str(c.keys)) for c in measured)
+    taken: set[tuple[str, ...]] = set()
     unused = [entry for entry in listed if not any(column.given is entry for column in columns)]
     for column in measured:
-        name = column.metric.name
-        if counts[name, column.variant] > 1 and not column.given:
+        name, place = column.metric.name, (column.variant, str(column.keys))
+        if counts[name, *place] > 1 and not column.given:
             name = snake_case(column.text)
-        if (name, column.variant) in taken:
+        if (name, *place) in taken:
             name = f"{name}_{len(taken) + 1}"
-        taken.add((name, column.variant))
+        taken.add((name, *place))
         column.metric, factor = as_listed(column.metric._replace(name=name), unused)
         column.factor = factor or column.factor
         unknown = snake_case(column.unknown_unit)

@@ -8,11 +8,13 @@ from benchloom.model import metrics
 from benchloom.model.settings.study_yaml import Column
 from benchloom.parse.reading import UNREAD, Note, Reading
 from benchloom.parse.tables.finding.grid import Grid
-from benchloom.parse.tables.meaning.apart import doubt_setting, keep_apart
+from benchloom.parse.tables.meaning.apart import doubt_days, doubt_setting, keep_apart
 from benchloom.parse.tables.meaning.arithmetic import are_alike, find_ratios, is_derived
 from benchloom.parse.tables.meaning.checks import is_check, is_check_by_marks, marks_failures
 from benchloom.parse.tables.meaning.columns import KEYS, TableColumn, table_columns, with_role
+from benchloom.parse.tables.meaning.matrix import lend_quantity, take_sweep
 from benchloom.parse.tables.meaning.metrics import describe_metric, settle_metrics
+from benchloom.parse.tables.meaning.row_metrics import take_row_metrics
 from benchloom.parse.tables.meaning.sides import take_sides
 from benchloom.parse.text.numbers import is_number
 from benchloom.parse.words import cells, headings, names
@@ -38,30 +40,32 @@ _CARD = re.compile(r"(?i)(?:(?:cuda|gpu|hip|xpu)[: ]?)?\d\d?")
 _FIGURE = re.compile(r"(?<![\w.-])[+-]?\d+\.\d+(?![\d.]|[BbMKk]\b)|\d ?(?:%|[nuµm]s\b)|\d[x×] ")
 
 
-def assign_roles(
-    grid: Grid, listed: tuple[Column, ...], reading: Reading, reserved: frozenset[str] = frozenset()
-) -> list[TableColumn]:
-    """The columns with their roles. The caller reads the `reserved` ones itself."""
+def assign_roles(grid: Grid, listed: tuple[Column, ...], reading: Reading) -> list[TableColumn]:
     columns = table_columns(grid, listed)
     for column in columns:
-        if column.text.lower() in reserved:
-            column.take_as("reserved", "a heading of a table with a row for each value")
-        else:
-            column.take_as(*_stated_role(column))
+        column.take_as(*_stated_role(column))
+    take_sweep(columns)
+    take_row_metrics(columns, grid)
     _share_units(columns, grid)
     ratios = find_ratios(columns, grid)
     _take_by_place(columns)
     doubtful = keep_apart(columns, grid)
+    quantity = lend_quantity(columns, grid)
     corner = grid.header[0] if " in " in grid.header[0] else ""  # `Name (time in us)`
     for column in with_role(columns, "metric"):
         describe_metric(column, f"{grid.caption}\n{corner}".strip())
-    take_sides(columns, ratios, grid, listed, reading)
+    take_sides(columns, ratios, grid, listed, reading, quantity)
+    for column in with_role(columns, "metric") if with_role(columns, "describing") else ():
+        if not column.is_of_rows:
+            column.take_as(UNREAD, "the rows name the metrics of other columns")
     _ignore_remarks(columns, grid)
     _choose_subject(columns, grid)
     # Sides in one row share its settings, whatever those are.
     for column, other_role in doubtful:
         if column.digits > 3 or not any(own.variant for own in columns):
             doubt_setting(column, other_role, grid.line, reading)
+    for column in with_role(columns, "date"):
+        doubt_days(column, columns, grid, reading)
     settle_metrics(columns, listed, grid.line, reading)
     # `Batch Size` in one file must match `batch_size` in another, but `B` is not `b`.
     counts = Counter(snake_case(column.name) for column in columns)
@@ -139,8 +143,9 @@ def _role_by_heading(column: TableColumn) -> tuple[str, str]:
         or heading.words & headings.STATISTICS - {"min", "max"}
     ):
         return "param", "its heading is usual for a setting"
-    is_named = headings.is_measured(heading) or heading.words & headings.STATISTICS
-    if (is_named and column.numbers) or (heading.unit and any(map(cells.is_value, column.filled))):
+    if (column.is_measure and column.numbers) or (
+        heading.unit and any(map(cells.is_value, column.filled))
+    ):
         return "metric", "its heading names a measure"
     return "", ""
 
@@ -214,7 +219,7 @@ def _choose_subject(columns: list[TableColumn], grid: Grid) -> None:
     free = {
         snake_case(column.name).removesuffix("_name"): column
         for column in with_role(columns, "param")
-        if not (column.given and column.given.role)
+        if not column.has_role_given
     }
     named = [free[name] for name in SUBJECTS if name in free]
     worded = [

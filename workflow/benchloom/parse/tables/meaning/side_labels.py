@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from benchloom.parse.tables.meaning.columns import TableColumn
 from benchloom.parse.words import headings
-from benchloom.parse.words.headings import MEASURES, QUANTITY_WORDS, STEPS_OR_WAYS, snake_case
+from benchloom.parse.words.headings import QUANTITY_WORDS, STEPS_OR_WAYS, snake_case
 from benchloom.parse.words.names import SIDES, is_baseline
+
+_NO_LABELS = QUANTITY_WORDS - STEPS_OR_WAYS
 
 
 class Labelled(NamedTuple):
@@ -16,61 +18,56 @@ class Labelled(NamedTuple):
     # What is left of the heading.
     quantity: headings.Heading
 
+    @property
+    def place(self) -> tuple[str, ...]:
+        return self.quantity.name, *self.column.keys.values()
+
 
 def labelled(alike: list[TableColumn]) -> list[Labelled]:
-    """The columns that differ in a label, by the first split that leaves several of a quantity."""
-    common = set.intersection(*(column.heading.words for column in alike))
-    compared = [column for column in alike if column.rivals]
-    pairs = ((column, rival) for column in compared for rival in column.rivals)
-    telling = set[str]().union(*(own.heading.words - rival.heading.words for own, rival in pairs))
+    """The columns that differ in a label, by the first split that explains most of them."""
     everything = set().union(*(column.heading.words for column in alike))
-    if found := _by_side_words(alike, common):
-        return found
-    for label in (
-        telling - (QUANTITY_WORDS - STEPS_OR_WAYS),
-        everything - common - QUANTITY_WORDS,
-        everything - common - (QUANTITY_WORDS - STEPS_OR_WAYS) if compared else set(),
-        everything - QUANTITY_WORDS,  # `pinned | not pinned`, `v1.2 | v1.3`
-    ):
-        found = [_split(column, label) for column in alike]
-        starts_with_digit = any(own.label[:1].isdigit() for own in found)
-        is_piece = starts_with_digit and label <= everything - common and common - QUANTITY_WORDS
-        if all(own.label for own in found) and _is_complete(found) and not is_piece:
-            return found
-    # Only some are sides: a speed-up or their words say which, or they have a label of their own.
-    worded = [column for column in alike if column.heading.words & SIDES]
-    for some in (compared, worded):
-        if 1 < len(some) < len(alike) and (found := labelled(some)):
-            return found
-    named = [column for column in alike if column.heading.words - common - QUANTITY_WORDS]
-    has_sides = any(column.heading.words & SIDES for column in named)
-    chosen = [
-        column
-        for column in alike
-        if column in named + compared
-        or (named and column.heading.words & STEPS_OR_WAYS and column.factor == named[0].factor)
-        or (len(named) == 1 and has_sides and column.heading.words <= common | MEASURES)
+    varying = everything - set.intersection(*(column.heading.words for column in alike))
+    compared = [column for column in alike if column.rivals]
+    telling = {w for c in compared for r in c.rivals for w in c.heading.words - r.heading.words}
+    # `CPU | GPU` are two parts of the work, unless something else shows that they are ways.
+    has_ways = len({c.factor for c in alike}) == 1 and (compared or varying - QUANTITY_WORDS)
+    by_words = [_split(column, {*SIDES, "this"} & varying) for column in alike]
+    if len(said := {own.label.lower() for own in by_words} - {""}) == 1:
+        # In `time | ref time`, `time` is the other side.
+        other = "new" if is_baseline(*said) else "old"
+        by_words = [own._replace(label=own.label or other) for own in by_words]
+    labels = [telling - _NO_LABELS, varying - QUANTITY_WORDS]
+    labels += [varying - _NO_LABELS] if has_ways else []
+    splits = [by_words, *([_split(column, label) for column in alike] for label in labels)]
+    # `1.5 | 2.5` is only a piece of the labels `v1.5 | v2.5`.
+    splits = [
+        s
+        for s in splits
+        if not any(o.label[:1].isdigit() and everything - varying - QUANTITY_WORDS for o in s)
     ]
-    found = [
-        _split(column, everything - common - (QUANTITY_WORDS - STEPS_OR_WAYS)) for column in chosen
-    ]
-    found = [own._replace(label=own.label or own.column.heading.name) for own in found]
-    counts = Counter(own.quantity.name for own in found)
-    found = [own for own in found if counts[own.quantity.name] > 1]
-    return found if _is_complete(found) else []
+    splits.append([_split(column, everything - QUANTITY_WORDS) for column in alike])
+    return max((_with_others(_shared(split), alike) for split in splits), key=len)
 
 
-def _by_side_words(alike: list[TableColumn], common: set[str]) -> list[Labelled]:
-    """Split off words such as `old` and `new`. In `time | ref time`, `time` is the other side."""
-    found = [_split(column, {*SIDES, "this"} - common) for column in alike]
-    labels = {own.label.lower() for own in found} - {""}
-    if len(labels) == 1:
-        other = "new" if is_baseline(*labels) else "old"
-        found = [own._replace(label=own.label or other) for own in found]
-    worded = [own for own in found if own.label]
-    # `old | new | cuBLAS` has a third side, whereas `old SOL | new SOL | bytes` has none.
-    has_own_name = all(own.quantity.words - common - QUANTITY_WORDS for own in worded)
-    return worded if _is_complete(worded) and (worded == found or has_own_name) else []
+def _shared(found: list[Labelled]) -> list[Labelled]:
+    """Those whose quantity stands under several labels, and once under each."""
+    places = Counter(own.place for own in found if own.label)
+    pairs = Counter((own.label.lower(), own.place) for own in found if own.label)
+    is_sound = all(count == 1 for count in pairs.values())
+    return [own for own in found if is_sound and own.label and places[own.place] > 1]
+
+
+def _with_others(found: list[Labelled], alike: list[TableColumn]) -> list[Labelled]:
+    """Add the columns that have one of those quantities under a further label."""
+    known = {own.column: own for own in found}
+    for column in (column for column in alike if column not in known):
+        for own in found:
+            rest = own.column.heading.words - headings.parse_heading(own.label).words
+            label = column.heading.words - rest
+            is_way = label - QUANTITY_WORDS or column.factor == own.column.factor
+            if rest <= column.heading.words and label and not label & _NO_LABELS and is_way:
+                known.setdefault(column, _split(column, label)._replace(quantity=own.quantity))
+    return _shared([known[column] for column in alike if column in known]) or found
 
 
 def under_label(column: TableColumn, label: str) -> Labelled | None:
@@ -81,7 +78,7 @@ def under_label(column: TableColumn, label: str) -> Labelled | None:
 
 def _split(column: TableColumn, label: set[str]) -> Labelled:
     """The label as it is spelled, from its first word to its last."""
-    text = re.sub(r"(?<=[A-Za-z][a-z]{2})(?=[A-Z])", "\0", column.text)
+    text = re.sub(r"(?<=[A-Za-z][a-z]{2})(?=[A-Z])", "\0", column.worded)
     spans = [word.span() for word in re.finditer(r"[^\W_]+", text) if word[0].lower() in label]
     start, end = (spans[0][0], spans[-1][1]) if spans else (0, 0)
     if text[start:end].count("(") > text[start:end].count(")"):
@@ -94,10 +91,3 @@ def _split(column: TableColumn, label: set[str]) -> Labelled:
     if not quantity.name or (quantity.unit and quantity.name == snake_case(rest)):
         quantity = quantity._replace(name=headings.name_of_unit(column.metric.unit))
     return Labelled(column, text[start:end].replace("\0", ""), quantity)
-
-
-def _is_complete(found: list[Labelled]) -> bool:
-    """Whether each quantity stands under several labels, and once under each."""
-    counts = Counter(own.quantity.name for own in found)
-    distinct = {(own.label.lower(), own.quantity.name) for own in found}
-    return len(distinct) == len(found) and min(counts.values(), default=0) > 1

@@ -14,7 +14,7 @@ from benchloom.parse.tables.meaning.columns import TableColumn, with_role
 from benchloom.parse.tables.meaning.metrics import as_listed
 from benchloom.parse.tables.meaning.side_labels import Labelled, labelled, under_label
 from benchloom.parse.words import headings, names
-from benchloom.parse.words.headings import QUANTITY_WORDS, SPREADS, STATISTICS, snake_case
+from benchloom.parse.words.headings import SPREADS, STATISTICS, snake_case
 
 _IMPLEMENTED_BY = headings.words("backend impl implementation provider framework library engine")
 _SETTING = re.compile(r"(?i)^\d+$|(?:=|\b(?:bs|bsz|batch|size|len|[nmk])[ _]?)\d")
@@ -27,7 +27,9 @@ def take_sides(
     grid: Grid,
     listed: tuple[Column, ...],
     reading: Reading,
+    quantity: str | None,
 ) -> None:
+    """Find the sides. Only a matrix has a `quantity`, which may be empty."""
     free = [column for column in with_role(columns, "metric") if not column.given]
     labels = frozenset().union(*(column.heading.words for column in free)) - names.RATIOS
     work = [c for c in free if c.metric.unit.endswith("s") and headings.names_kernel(c.heading)]
@@ -43,7 +45,10 @@ def take_sides(
         in_cells = "" if column.heading.unknown_unit else column.unknown_unit
         by_unit[column.metric.unit, in_cells].append(column)
     groups = list(filter(None, map(labelled, by_unit.values())))
-    sure = [own for group in groups if _are_surely_sides(group, grid) for own in group]
+    if whole := [Labelled(c, c.worded, c.heading) for c in free if c.is_of_rows and c.worded]:
+        groups = [whole] if whole[1:] and not stated else []
+    in_rows = _sides_in_rows(columns, grid, is_matrix=quantity is not None and not derived)
+    sure = [own for group in groups if _are_surely_sides(group, grid, in_rows) for own in group]
     labels_known = {own.label.lower() for own in sure}
     for group in groups:
         if {own.label.lower() for own in group} <= labels_known:
@@ -55,25 +60,43 @@ def take_sides(
         if column.variant and (own := under_label(column, column.variant)):
             _take(own)
     has_sides = sure or any(column.variant for column in stated)
-    if not (has_sides or _take_rows(columns, free, derived, grid, reading)):
+    if not (has_sides or _take_rows(columns, in_rows, free, derived, grid, reading)):
         sure = _likely_sides(groups, columns, bool(free and derived), grid, reading)
+    elif not has_sides and quantity is not None and free[1:] and len(by_unit) == 1:
+        _take_as_cases(free, columns, quantity)
     spellings = {own.label.lower(): own.label for own in reversed(sure)}
     for own in sure:
         _take(own._replace(label=spellings[own.label.lower()]))
     if any(column.variant for column in columns):
         _check_by_speedups(ratios, listed, grid.line, reading)
-        _settle_the_rest(columns, derived, grid.line, reading)
+        _settle_the_rest(columns, derived)
         for label in [own.label for own in sure if names.is_reference(own.label)][:1]:
             reading.facts.details.setdefault(LISTED_FIRST, label)
     if not grid.is_typed:
         _match_earlier_sides(columns, grid.line, reading)
 
 
-def _are_surely_sides(group: list[Labelled], grid: Grid) -> bool:
-    """Whether their labels or the author's arithmetic say so."""
+def _sides_in_rows(
+    columns: list[TableColumn], grid: Grid, *, is_matrix: bool
+) -> TableColumn | None:
+    """The column of names that are sides, by its cells, by a row of ratios or by its heading."""
+    texts = [c for c in with_role(columns, "param") if not (c.given or c.numbers)]
+    unique = [column for column in texts if len(column.filled) == len(grid.rows) > 1]
+    # `Baseline` among the categories of unlike rows is no side.
+    found = [c for c in unique or texts if names.are_sides(c.filled) and len(c.filled) < 20]
+    found += [column for column in texts if column.text == grid.compared and column.filled[1:]]
+    named = names.COMPARED if is_matrix else _IMPLEMENTED_BY
+    return next(iter(found + [c for c in unique if snake_case(c.name) in named]), None)
+
+
+def _are_surely_sides(group: list[Labelled], grid: Grid, in_rows: TableColumn | None) -> bool:
+    """Whether their labels or the author's arithmetic say so, and more plainly than the rows."""
+    labels = [own.label for own in group]
     # Among the many bare numbers of a JSON object, some fit by chance.
     is_compared = any(o.column.rivals for o in group if o.column.metric.unit or not grid.is_typed)
-    return is_compared or names.names_sides([own.label for own in group])
+    if in_rows and (names.are_sides(in_rows.filled) or in_rows.text == grid.compared):
+        return is_compared or names.are_sides([own.column.text for own in group])
+    return is_compared or names.names_sides(labels) or group[0].column.is_of_rows
 
 
 def _take(own: Labelled) -> None:
@@ -84,6 +107,14 @@ def _take(own: Labelled) -> None:
     column.variant, column.metric = own.label, metric._replace(exact=column.metric.exact)
     if not (column.rivals or column.given):
         column.rule = "one quantity under several labels"
+
+
+def _take_as_cases(results: list[TableColumn], columns: list[TableColumn], quantity: str) -> None:
+    """Make a matrix's columns into cases, as its rows are the sides."""
+    key = "case" if with_role(columns, "param", "subject") else "subject"
+    for column in (column for column in results if column.metric.unit and not column.keys):
+        name = headings.parse_heading(quantity).name or headings.name_of_unit(column.metric.unit)
+        column.keys, column.metric = {key: column.text}, column.metric._replace(name=name)
 
 
 def _likely_sides(
@@ -162,9 +193,7 @@ def _match_earlier_sides(columns: list[TableColumn], line: int, reading: Reading
         reading.guess(line, message, {"to compare those": {"baseline": renamed[0]}}, kind="")
 
 
-def _settle_the_rest(
-    columns: list[TableColumn], derived: list[TableColumn], line: int, reading: Reading
-) -> None:
+def _settle_the_rest(columns: list[TableColumn], derived: list[TableColumn]) -> None:
     """Give a role to the columns that stand beside those of the sides."""
     sides = [column for column in columns if column.variant]
     variants = list(dict.fromkeys(column.variant for column in sides))
@@ -192,28 +221,18 @@ def _settle_the_rest(
         elif named:
             _take(max(named, key=lambda own: len(own.label)))
         else:
-            _give_to_side(column, candidates[-1], sides, line, reading)
-
-
-def _give_to_side(
-    column: TableColumn, side: str, sides: list[TableColumn], line: int, reading: Reading
-) -> None:
-    """Make a column that names no side a metric of `side` alone, where it changes no verdict."""
-    column.variant, column.rule = side, "it names no side, so it is the last one's"
-    if any(own.metric.name == column.metric.name for own in sides):
-        column.metric = column.metric._replace(name=f"other_{column.metric.name}")
-    is_label = not column.metric.unit and len(column.heading.words) < 4
-    is_between = is_label and sides[0].index < column.index < sides[-1].index
-    is_alike = is_between or column.metric.unit == sides[0].metric.unit
-    if is_alike and not column.heading.words <= QUANTITY_WORDS:
-        entries = [c.entry(c.variant, role="variant", better=c.metric.better) for c in sides]
-        entries.append(column.entry(column.text, role="variant", better=sides[0].metric.better))
-        message = f"{column.text!r} names no side, and is taken as a metric of {side}"
-        reading.guess(line, message, {"if it is a side": {"columns": entries}}, OF_SIDES)
+            # As a metric of one side alone, it changes no verdict.
+            column.variant, column.rule = (
+                candidates[-1],
+                "it names no side, so it is the last one's",
+            )
+            if any(own.metric.name == column.metric.name for own in sides):
+                column.metric = column.metric._replace(name=f"other_{column.metric.name}")
 
 
 def _take_rows(
     columns: list[TableColumn],
+    chosen: TableColumn | None,
     results: list[TableColumn],
     derived: list[TableColumn],
     grid: Grid,
@@ -223,13 +242,9 @@ def _take_rows(
     stated = with_role(columns, "variant")
     texts = [c for c in with_role(columns, "param") if not (c.given or c.numbers)]
     unique = [column for column in stated or texts if len(column.filled) == len(grid.rows)]
-    # `Baseline` among the categories of unlike rows is no side.
-    chosen = [c for c in unique or texts if names.are_sides(c.filled) and len(c.filled) < 20]
-    if not (chosen or (results[1:] and any(map(labelled, [results])))):
-        chosen = [c for c in unique if c.filled[1:] and snake_case(c.name) in _IMPLEMENTED_BY]
     rows = (row_compared_with(ratio, result, grid) for ratio in derived for result in results)
     base = next((row for row in rows if row is not None), None)
-    column = next(iter(stated or chosen or (unique if base is not None else ())), None)
+    column = next(iter(stated), chosen) or next(iter(unique if base is not None else ()), None)
     if column is None or any(other.pattern for other in columns):
         return False
     if not stated:
