@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from benchloom.cli.answering import Asked, analysed, answer, answer_options
-from benchloom.cli.corrections import ReadingCommand, reading_options, show_offers
+from benchloom.cli.corrections import ReadingCommand, reading_options
 from benchloom.model.settings.study_yaml import ReadOptions
 
 
@@ -35,6 +35,7 @@ def compare(
     A path of - is standard input.
     """
     from benchloom.analysis import load_study, load_variants
+    from benchloom.cli.offers import show_offers
 
     study = load_variants(paths, flags) if paths[1:] else load_study(paths[0], flags)
     if asked.fail_on and not baseline:

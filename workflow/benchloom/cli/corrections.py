@@ -14,11 +14,9 @@ from benchloom.model.errors import BenchloomError
 from benchloom.model.settings.study_yaml import Column, ReadOptions, check_column, read_patterns
 
 if TYPE_CHECKING:
-    from benchloom.model.results import Results
     from benchloom.model.rows import Problem
 
 _TYPED = "benchloom.typed"
-_MOST_OFFERS = 5
 _KEYS = [key.name for key in fields(Column) if key.name != "name"]
 _BEFORE_KEY = rf"(?= *(?:{'|'.join(_KEYS)})=)"
 _CHOICES = {
@@ -116,31 +114,11 @@ def with_commands(problem: "Problem") -> str:
     context = click.get_current_context(silent=True)
     if context is None or _TYPED not in context.meta:
         return str(problem)
-    commands = _commands(json.loads(problem.remedies or "{}"), context)
+    commands = as_commands(json.loads(problem.remedies or "{}"), context)
     return "\n".join([str(problem._replace(remedies="")), *commands])
 
 
-def show_offers(results: "Results") -> None:
-    """Where a guessed reading has left the sides or the baseline open, print the ways to say."""
-    from benchloom.model.rows import OFFERS, READ_AS
-
-    details = (json.loads(text or "{}") for text in results.runs["details"].unique()[:1])
-    reading = next((own[READ_AS] for own in details if READ_AS in own), None)
-    if reading is None or results.runs["revision"].nunique() > 1:
-        return
-    baseline, offers = results.baseline, reading.get(OFFERS, {})
-    others = [name for name in results.runs["variant"].unique() if name != baseline.name]
-    note = "note: no sides were found, so nothing is compared"
-    if others:
-        is_open = baseline.chosen_by == "order" and results.runs["source"].nunique() == 1
-        note = f"note: nothing names the baseline, so it is taken to be {baseline.name!r}"
-        offers = {f"if it is {name!r}": {"baseline": name} for name in others if is_open}
-    commands = list(_commands(offers, click.get_current_context()))
-    if commands or not others:
-        click.echo("\n".join([note, *commands[:_MOST_OFFERS]]), err=True)
-
-
-def _commands(remedies: Mapping[str, Any], context: click.Context) -> Iterator[str]:
+def as_commands(remedies: Mapping[str, Any], context: click.Context) -> Iterator[str]:
     """For each remedy, the running command with its flags added."""
     typed = context.meta[_TYPED]
     end = typed.index("--") if "--" in typed else len(typed)

@@ -3,8 +3,9 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -107,6 +108,13 @@ class Reading:
     @property
     def metrics(self) -> list[Metric]:
         return list(self._metrics)
+
+    def names(self) -> Iterator[str]:
+        """The names of its metrics, and of the params of its first cases."""
+        yield from (metric.name for metric in self._metrics)
+        yield from (
+            name for case in islice(self._cases, 100) for name in decode_params(case.params)
+        )
 
     def add(self, case: Case, metric: Metric, value: float, line: int) -> None:
         """Record a value in base units. One that is not a finite number is a failure."""

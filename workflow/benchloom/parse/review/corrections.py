@@ -16,11 +16,16 @@ _MOST_TRIED = 3
 
 
 def apply_corrections(found: Found, options: ReadOptions) -> None:
-    """The entries of `columns:` for what heads no column: the section, and a row's turn."""
+    """The entries of `columns:` for what heads no column: any reader's params, and a row's turn."""
     roles = {entry.name: entry.role for entry in options.columns}
-    for part in found.parts:
-        if roles.get("section") == "variant":
-            part.facts.compared_param = "section"
+    for part in found.parts if roles else ():
+        names = {name for case in part.cases for name in decode_params(case.params)}
+        for name in sorted(names & roles.keys()):
+            if roles[name] == "variant":
+                part.facts.compared_param = name
+            elif roles[name] == "ignore":
+                # As with a commit, it still keeps apart the cases within one variant.
+                part.facts.metadata += (name,)
         if roles.get(TURN) == "param":
             _number_repeats(part)
 

@@ -192,13 +192,9 @@ def _offer_sides(found: Found, parts: list[Part]) -> None:
             read_as(part).pop(OFFERS, None)
         return
     cases = [case for part in parts for case in part.cases]
-    keys = {"section": "section"} if any('"section"' in case.params for case in cases) else {}
-    for note in (
-        note
-        for note in found.notes
-        if note.is_column and note.role in ("subject", "param", "device")
-    ):
-        keys.setdefault(note.text, snake_case(note.text) if note.role == "param" else note.role)
+    # Each field of the cases, by the name under which `columns:` knows it.
+    keys = {n.text: n.role for n in found.notes if n.is_column and n.role in ("subject", "device")}
+    keys |= {name: name for case in cases for name in decode_params(case.params)}
     fields = [{**decode_params(c.params), "subject": c.subject, "device": c.device} for c in cases]
     offers = read_as(parts[0]).setdefault(OFFERS, {})
     for heading, key in keys.items():

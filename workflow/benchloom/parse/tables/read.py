@@ -24,11 +24,16 @@ def read_grids(
     for grid in grids:
         present = tuple(c for c in known if any(describes(c, text) for text in grid.header))
         try:
-            _read_grid(grid, replace(options, columns=present) if known else options, reading)
+            _read_grid(
+                grid,
+                replace(options, columns=present) if known else options,
+                reading,
+                has_others=len(grids) > 1,
+            )
         except BenchloomError as error:
             reading.problems.append(refusal(error))
     header = list(dict.fromkeys(note.text for note in reading.notes if note.is_column))
-    names = ["section", TURN, *header, *(metric.name for metric in reading.metrics)]
+    names = ["section", TURN, *header, *reading.names()]
     for entry in () if known or not header else options.columns:
         if not any(describes(entry, name) for name in names):
             reading.warn_once(
@@ -38,7 +43,7 @@ def read_grids(
             )
 
 
-def _read_grid(grid: Grid, options: ReadOptions, reading: Reading) -> None:
+def _read_grid(grid: Grid, options: ReadOptions, reading: Reading, *, has_others: bool) -> None:
     for name, own in TABLES.items():
         # The numbers of benchloom's derived tables would be misread as measurements.
         if name != "measurements" and set(grid.header) >= set(own):
@@ -50,7 +55,7 @@ def _read_grid(grid: Grid, options: ReadOptions, reading: Reading) -> None:
     elif reading.sides and with_role(columns, "ratio"):
         rule = "its table only compares the sides of an earlier one"
         reading.notes += [Note(row.line, " ".join(row.cells), "ignored", rule) for row in grid.rows]
-    elif columns:
+    elif columns and not (grid.is_typed and has_others):
         remedies = {"if the last is": {"columns": [columns[-1].entry(role="metric")]}}
         raise BenchloomError("no column of this table looks measured", grid.line, remedies)
 

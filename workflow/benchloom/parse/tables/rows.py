@@ -78,7 +78,7 @@ def case_of(row: Row, columns: list[TableColumn], decimal: str, base: Case) -> C
             places |= {name: text for name, text in groups.items() if name in _PLACES}
             params |= {name: text for name, text in groups.items() if name not in _PLACES}
         elif column.role in _PLACES:
-            places[column.role] = cell
+            places[column.role] = cell or column.blank
         elif said == "method" or (said == "kind" and cell in get_args(Kind)):
             places[said] = cell
         elif said == "params" and cell != "{}":

@@ -30,7 +30,9 @@ _GONE_WRONG = re.compile(
     r"|mismatch|exception|fault|cancel|unsuccess|incomplete|infeasible"
     r"|\bnot?[ _]|^false$|^no$|[❌✗✘]"
 )
-_GONE_WELL = re.compile(r"(?i)(?<![a-z])(done|complete|finish|succe|optimal|converged|pass|ok\b)")
+_GONE_WELL = re.compile(
+    r"(?i)(?<![a-z])(done|complete|finish|succe|optimal|converged|solved|verified|pass|ok\b)"
+)
 # A comparison's verdict, which says nothing of whether the work failed.
 _VERDICT = re.compile(
     r"(?i)\W*(fast(er)?|slow(er)?|same|better|worse|improve(d|ment)|regress(ed|ion)|unchanged"
@@ -144,7 +146,12 @@ def day_of(cell: str) -> str:
 
 
 def is_moment(cell: str) -> bool:
-    return bool(day_of(cell) or re.match(r"\d\d?:\d\d:\d\d", cell))
+    return bool(day_of(cell) or re.match(r"\d\d?:\d\d:\d\d|20\d\d[01]\d[0-3]\d[_T-]\d{6}$", cell))
+
+
+def is_epoch(cell: str) -> bool:
+    """Whether it could be the seconds since 1970 of a day in our time."""
+    return bool(re.fullmatch(r"1[5-9]\d{8}(?:\.\d+)?", cell))
 
 
 def is_summary(cell: str) -> bool:
@@ -197,6 +204,6 @@ def status_named(word: str) -> Outcome | None:
 
 def samples(cell: str) -> list[str]:
     """The cell's samples: the items of a list from JSON or Parquet, or else the cell itself."""
-    if cell.startswith("[") and cell.endswith("]"):
+    if cell.startswith("[") and cell.endswith("]") and "[" not in cell[1:]:
         return [sample.strip(' "') for sample in cell[1:-1].split(",")]
     return [cell]

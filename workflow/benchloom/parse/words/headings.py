@@ -56,7 +56,12 @@ _CAMEL = re.compile(r"(?<=[A-Za-z][a-z]{2})(?=[A-Z])")
 _SHORT_UNITS = {
     **dict.fromkeys(("tps", "per sec"), Unit("1/s", 1.0)),
     **dict.fromkeys(("tf/s", "tflop", "tfs"), Unit("FLOP/s", 1e12)),
-    **{"gf/s": Unit("FLOP/s", 1e9), "ps": Unit("s", 1e-12), "fs": Unit("s", 1e-15)},
+    **{
+        "gf/s": Unit("FLOP/s", 1e9),
+        "gbs": Unit("B/s", 1e9),
+        "ps": Unit("s", 1e-12),
+        "fs": Unit("s", 1e-15),
+    },
 }
 MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
 # `Mpix/s` has a prefix, and `Messages/s` has none.
@@ -76,7 +81,7 @@ _RATE_WITH_UNDERSCORE = re.compile(r"(?i)([kmgt]i?b|tok|img|req|it|[a-z]+s)_s(?:
 _NOT_SUFFIXES = frozenset(["min", "h", "b", "x", "j", "t", "flops", "ps", "fs"])
 # These are units wherever they stand: `t/s master`, `time_ms_old`.
 _PLAINLY_UNIT = re.compile(
-    r"(?i)(?<![^\s_])(?:[a-z]+s_per_[nuμm]?s|[nuμm]s|(?<=time.)s|[^\s_]+/[a-z]+|[gt]flops|[fq]ps|[kmg]i?b)(?=[\s_:,.])"
+    r"(?i)(?<![^\s_])(?:[a-z]+s_per_[nuμm]?s|[nuμm]s|(?<=time.)s|[^\s_]+/[a-z]+|[gt]flops|[fqt]ps|[kmg]i?b)(?=[\s_:,.])"
 )
 # Bits or bytes; minutes or a minimum.
 _UNCLEAR = frozenset(["gbps", "GBPS", "mbps", "MBPS", "min", "Min", "MIN"])
@@ -192,8 +197,10 @@ def _suffixed(text: str) -> Heading:
         suffix = text[start:]
         if start == 0 and len(suffix) < 2:
             continue
-        # `frames_per_s` must not fall through to seconds.
+        # `predicted_per_s` is a rate, whatever it counts.
         if text[:start].lower().endswith(("per_", "per ")):
+            if suffix.lower() in ("s", "sec", "second"):
+                return Heading(snake_case(text), Unit("1/s", 1.0))
             continue
         if suffix.lower() not in _NOT_SUFFIXES and (unit := unit_in(suffix)):
             name = snake_case(re.sub(r"(?i)[ _]in[ _]$", "", text[:start]))

@@ -47,6 +47,11 @@ ROLE_BY_NAME = {
 PARAM_NAME = re.compile(r".|.*_(size|len|length|dim|id)|(num|n|x|size|batch|block|tile)_.*")
 # Headings that name the build that was measured.
 METADATA = re.compile(r"(.+_)?(commit|sha|git|revision|version|build|branch)(_(id|hash|number))?")
+# The keys of JSON objects that describe the set-up.
+SET_UP = re.compile(
+    r"(?i)(\w+_)?(config\w*|args|opts?|options|settings|param(eter)?s|env|environment|meta|metadata|info"
+    r"|hardware|device|system|machine|methodology|assumptions|thresholds)(?:$|\.)"
+)
 # How often a case was measured, which a harness may decide anew each time.
 TALLY = re.compile(r"((num|n)_)?(samples|trials|runs|loops|rounds|repeats|reps)")
 # Times and rates that people choose.

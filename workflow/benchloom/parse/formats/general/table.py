@@ -73,7 +73,8 @@ def read(document: Document, reading: Reading) -> None:
     trial = Reading()
     is_free = not (document.is_claimed or any(grid.bulk for grid in grids))
     records = json_grids(document, trial) if is_free else []
-    if sum(len(grid.rows) for grid in records) > _lines(grids):
+    is_json = records and document.text.lstrip()[0] in "{[" and document.text.rstrip()[-1] in "]}"
+    if is_json or sum(len(grid.rows) for grid in records) > _lines(grids):
         grids = [reshape(grid, columns) for grid in records]
         reading.problems += trial.problems
     elif _lists_all_columns(columns, grids):

@@ -16,14 +16,11 @@ from benchloom.parse.text.document import Document
 from benchloom.parse.text.json_text import Record, records
 from benchloom.parse.words import headings
 from benchloom.parse.words.headings import MEASURES, STATISTICS, is_measured, parse_heading
-from benchloom.parse.words.names import ROLE_BY_NAME, are_sides
+from benchloom.parse.words.names import ROLE_BY_NAME, SET_UP, are_sides
 
 _JSON_LINE = re.compile(r'^[ \t]*(?:\[\s*)?\{\s*"', re.MULTILINE)
 _CASE_AND_METRIC = re.compile(r"(.+)[-/]([^-/]{4,})")
 _SHAPE = re.compile(r"(?i)(shape|dims|strides?|grid|block|tile)$")
-_SETTINGS = re.compile(
-    r"(?i)(\w+_)?(config|args|settings|params|env|environment|meta|metadata|info|hardware|device|system)(?:$|\.)"
-)
 
 
 class _Result(NamedTuple):
@@ -84,7 +81,7 @@ def _points(fields: dict[str, Any]) -> list[dict[str, Any]]:
     lists = {k: v for k, v in fields.items() if isinstance(v, list) and not _SHAPE.search(k)}
     count = next((len(values) for key, values in lists.items() if _names_a_measure([key])), 0)
     along = [key for key, values in lists.items() if len(values) == count]
-    if count < 2 or len(along) < 2:
+    if count < 2 or all(_names_a_measure([key]) for key in along):
         return [fields]
     return [fields | {key: lists[key][index] for key in along} for index in range(count)]
 
@@ -125,18 +122,18 @@ def _rows(record: Record, path: tuple[str, ...]) -> list[_Result]:
         return [_Result((*path, name), record.line, row) for name, row in named.items()]
     inner: dict[str, list[_Result]] = {}
     for key, value in record.items():
-        if not (_is_metric(key, value) or _SETTINGS.fullmatch(key)):
+        if not (_is_metric(key, value) or SET_UP.fullmatch(key)):
             # An item of a list has no name of its own.
             listed = [row for own in record.children(key) for row in _rows(own, (*path, key, ""))]
             inner[key] = (_rows(value, (*path, key)) if isinstance(value, Record) else []) + listed
     own = _fields({k: v for k, v in record.items() if not (inner.get(k) or record.children(k))})
     rows = [row for found in inner.values() for row in found]
-    results = [key for key in own if not _SETTINGS.match(key) and _names_a_measure([key])]
+    results = [key for key in own if not SET_UP.match(key) and _names_a_measure([key])]
     # Around other results, `qps` or `size_mb` is more likely a setting.
     results = [key for key in results if not rows or _is_outcome(key)]
     outer = {k: v for k, v in own.items() if k not in results and not k.startswith("metric_")}
     rows = [row._replace(outer=outer | row.outer) for row in rows]
-    own = {k: v for k, v in own.items() if not (rows and _SETTINGS.match(k))}
+    own = {k: v for k, v in own.items() if not (rows and SET_UP.match(k))}
     return [_Result(path, record.line, own), *rows] if results else rows
 
 

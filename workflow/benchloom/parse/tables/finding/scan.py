@@ -22,6 +22,7 @@ from benchloom.parse.words.names import are_sides
 _HEADER_REACH = 6
 _SETTINGS_REACH = 40
 _LAYOUT_REACH = 200
+_LONGEST_HEADING = 60
 _NO_BARS = dict.fromkeys(range(0x2500, 0x2580), "-") | dict.fromkeys(map(ord, "│┃║|"), " ")
 _GIVES_UNIT = re.compile(
     r"(?i)\b(?:all|times?|values|numbers|results|units?)\b.{0,25}(?:\bin\b|:|\()|is better"
@@ -118,7 +119,7 @@ def _is_header(header: list[str], separator: str, columns: tuple[Column, ...]) -
         return False
     if separator != " " and len(named) > 1:
         return True
-    if any(cell.endswith(":") for cell in named):
+    if any(cell.endswith(":") or len(cell) > _LONGEST_HEADING for cell in named):
         return False
     # Prose has spaces too, so such a header must name a measure.
     listed = sum(any(describes(column, cell) for column in columns) for cell in named)
@@ -131,6 +132,8 @@ def _fits(grid: Grid, text: str) -> bool:
         return False
     if grid.separator != " ":
         return any(is_value(c) or is_pass(c) or figures_in(c) for c in cells)
+    if len(cells) == 1 and re.search(r"\d \d", text):
+        return False  # two numbers, and not one with its thousands set apart
     has_names = any(cell.endswith((":", "=")) and not unit_in(cell[:-1]) for cell in cells[1:])
     if has_names or re.match(r"\s*\d+\. [A-Za-z]", text):
         return False  # an item of a numbered list, or names with their values

@@ -5,7 +5,7 @@ from itertools import pairwise
 from benchloom.model.rows import KEPT_APART
 from benchloom.parse.reading import UNREAD, Reading
 from benchloom.parse.tables.finding.grid import Grid
-from benchloom.parse.tables.meaning.arithmetic import is_derived
+from benchloom.parse.tables.meaning.arithmetic import are_alike, is_derived
 from benchloom.parse.tables.meaning.columns import KEYS, TableColumn, with_role
 from benchloom.parse.words import cells
 from benchloom.parse.words.headings import MEASURES, STATISTICS, TIME_WORDS, snake_case, words
@@ -19,7 +19,7 @@ _MEASURED = MEASURES | STATISTICS | SIDES | _OUTCOMES | words("this parent previ
 _NO_SETTINGS = words("timestamp pid uuid job_id range extra winner best fastest verdict")
 
 
-def keep_apart(columns: list[TableColumn], grid: Grid) -> list[tuple[TableColumn, str]]:
+def keep_apart(columns: list[TableColumn], grid: Grid) -> dict[TableColumn, str]:
     """Make such columns params, or the rows of a sweep would pass for samples of one case.
 
     Returns the doubtful ones among them, each with the role that it had.
@@ -35,29 +35,49 @@ def keep_apart(columns: list[TableColumn], grid: Grid) -> list[tuple[TableColumn
     results = with_role(columns, "metric")
     first = min((c.index for c in results if not _could_be_setting(c)), default=-1)
     speed = min((c.index for c in results if c.numbers and _is_speed(c)), default=-1)
-    doubtful = []
+    doubtful = {}
     # Where nothing is plainly measured, the last of the numbers is.
     for column in (c for c in columns if first >= 0 or [c] != results[-1:]):
         if not _could_be_setting(column, before_speed=column.index < speed):
             continue
         is_left = column.role == "metric" and column.index < first and not _is_speed(column)
         is_left = is_left and column.digits <= 3 and column.numbers[0].unit != "%"
+        if is_left and not (columns[first].is_measure or columns[first].is_of_rows):
+            # It may be one of several results that no heading names as such.
+            is_left = not are_alike(column, columns[first], grid)
         if is_left or grid.count_cases([*keys, column.index]) > grid.count_cases(keys):
             if not (is_left and all(own.number.isdigit() for own in column.numbers)):
-                doubtful.append((column, "metric" if column.role == "metric" else "ignore"))
+                doubtful[column] = "metric" if column.role == "metric" else "ignore"
             where = "stands to the left of the results" if is_left else "tells rows apart"
             column.take_as("param", f"it could be a setting, and {where}")
             keys.append(column.index)
-    return doubtful
+    return dict.fromkeys(_splitting_trials(columns, grid), "ignore") | doubtful
 
 
-def doubt_setting(column: TableColumn, other_role: str, line: int, reading: Reading) -> None:
-    remedies = {
-        "if it is one": {"columns": [column.entry(snake_case(column.text), role=column.role)]},
-        "if it is not": {"columns": [column.entry(role=other_role)]},
-    }
-    message = f"{column.text!r} is taken as a setting, which keeps rows apart"
-    reading.guess(line, message, remedies, KEPT_APART)
+def _splitting_trials(columns: list[TableColumn], grid: Grid) -> list[TableColumn]:
+    """The params after a count of trials that change from trial to trial, as outcomes do."""
+    counters = [
+        c for c in with_role(columns, "repeat", "run") if snake_case(c.name) not in ROW_NUMBERS
+    ]
+    if not counters or len(counters[0].filled) == len(grid.rows):
+        return []
+    keys = [column.index for column in with_role(columns[: counters[0].index], *KEYS)]
+    if grid.count_cases([*keys, counters[0].index]) < grid.count_cases([*range(len(columns))]):
+        return []
+    later = [c for c in with_role(columns[counters[0].index :], "param") if not c.given]
+    return [c for c in later if grid.count_cases([*keys, c.index]) > grid.count_cases(keys)]
+
+
+def doubt_settings(doubtful: dict[TableColumn, str], line: int, reading: Reading) -> None:
+    """Doubt that these columns are settings. Each comes with the role that it has otherwise."""
+    if doubtful:
+        remedies = {
+            "if so": {"columns": [c.entry(snake_case(c.text), role=c.role) for c in doubtful]},
+            "if not": {"columns": [column.entry(role=role) for column, role in doubtful.items()]},
+        }
+        said = ", ".join(repr(column.text) for column in doubtful)
+        said += " are taken as settings" if len(doubtful) > 1 else " is taken as a setting"
+        reading.guess(line, f"{said}, which keeps rows apart", remedies, KEPT_APART)
 
 
 def doubt_days(
@@ -97,7 +117,7 @@ def _could_be_setting(column: TableColumn, *, before_speed: bool = False) -> boo
         return False
     if column.role != "metric":
         return name not in _NO_SETTINGS
-    named, unit = set(name.split("_")), column.heading.unit
+    named, unit = set(name.replace("new_tok", "tok").split("_")), column.heading.unit
     is_measure = named <= _MEASURED or named & TIME_WORDS or _is_speed(column)
     if before_speed and column.digits <= 3 and not is_measure:
         # `mem_fraction` and `max_tokens` only have a measure's word in their names.

@@ -28,6 +28,8 @@ def is_check(column: TableColumn) -> bool:
     if name in _PERHAPS_CHECKS and column.filled and not column.given:
         is_flag = name not in ("pass", "result") and set(column.filled) <= _BITS
         return is_flag or all(map(_RESULT.fullmatch, column.filled))
+    if is_free and name.endswith(("_correct", "_passed")) and column.filled:
+        return all(map(_RESULT.fullmatch, column.filled))
     # An `accuracy` of 1 may be 100%.
     is_flag = set(column.filled) <= _BITS and bool(column.given or name != "accuracy")
     return name in _CHECKS and (is_flag or not column.numbers)

@@ -8,7 +8,7 @@ from benchloom.model import metrics
 from benchloom.model.settings.study_yaml import Column
 from benchloom.parse.reading import UNREAD, Note, Reading
 from benchloom.parse.tables.finding.grid import Grid
-from benchloom.parse.tables.meaning.apart import doubt_days, doubt_setting, keep_apart
+from benchloom.parse.tables.meaning.apart import doubt_days, doubt_settings, keep_apart
 from benchloom.parse.tables.meaning.arithmetic import are_alike, find_ratios, is_derived
 from benchloom.parse.tables.meaning.checks import is_check, is_check_by_marks, marks_failures
 from benchloom.parse.tables.meaning.columns import KEYS, TableColumn, table_columns, with_role
@@ -56,14 +56,17 @@ def assign_roles(grid: Grid, listed: tuple[Column, ...], reading: Reading) -> li
         describe_metric(column, f"{grid.caption}\n{corner}".strip())
     take_sides(columns, ratios, grid, listed, reading, quantity)
     for column in with_role(columns, "metric") if with_role(columns, "describing") else ():
-        if not column.is_of_rows:
+        if not (column.is_of_rows or column.heading.unit):
             column.take_as(UNREAD, "the rows name the metrics of other columns")
     _ignore_remarks(columns, grid)
     _choose_subject(columns, grid)
     # Sides in one row share its settings, whatever those are.
-    for column, other_role in doubtful:
-        if column.digits > 3 or not any(own.variant for own in columns):
-            doubt_setting(column, other_role, grid.line, reading)
+    has_sides = any(column.variant for column in columns)
+    doubt_settings(
+        {c: role for c, role in doubtful.items() if c.digits > 3 or not has_sides},
+        grid.line,
+        reading,
+    )
     for column in with_role(columns, "date"):
         doubt_days(column, columns, grid, reading)
     settle_metrics(columns, listed, grid.line, reading)
@@ -110,6 +113,10 @@ def _stated_role(column: TableColumn) -> tuple[str, str]:
 def _role_by_heading(column: TableColumn) -> tuple[str, str]:
     key, heading = snake_case(column.name), column.heading
     role = ROLE_BY_NAME.get(key) or ROLE_BY_NAME.get(heading.name, "")
+    if "." in column.text and names.SET_UP.match(column.text):
+        return "param", "it stands in an object of settings"
+    if key in ("time", "start_time", "end_time") and all(map(cells.is_epoch, column.filled)):
+        return "date", "it holds seconds since 1970"
     if METADATA.fullmatch(key) and not heading.unit and not any(q.unit for q in column.numbers):
         return "param", "its heading names a build"
     if heading.unit and column.numbers and (role != "param" or heading.unit.base != "B"):
@@ -183,12 +190,13 @@ def _take_by_place(columns: list[TableColumn]) -> None:
         may_be_result = is_placed or all(map(cells.figures_in, column.filled))
         is_measured = headings.is_measured(column.heading)
         is_free = not (column.given or column.heading.name in SUBJECTS)
+        is_side = column.heading.words & SIDES
         told = [_FIGURE.search(cell) or cell.count(" ") > 4 for cell in column.filled]
         if column.numbers and is_result and (is_free or column.given):
             column.take_as("metric", "numbers with decimals, or to the right of such")
         elif column.numbers:
             column.take_as("param", "whole numbers to the left of the results")
-        elif all(map(cells.is_gap, column.filled)) and (is_result or is_measured):
+        elif all(map(cells.is_gap, column.filled)) and (is_result or is_measured or is_side):
             column.take_as("metric", "it holds only words for missing values")
         elif is_free and column.index > first and is_check_by_marks(column):
             column.metric = metrics.ACCURACY
@@ -235,4 +243,5 @@ def _choose_subject(columns: list[TableColumn], grid: Grid) -> None:
         and not all(is_number(cell) or cell.lower() in ("true", "false") for cell in column.filled)
     ]
     for column in (named or worded)[:1]:
+        column.blank = grid.base.subject if grid.is_typed else ""
         column.take_as("subject", "its heading" if named else "the first column of names")

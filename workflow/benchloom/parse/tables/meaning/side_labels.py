@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from benchloom.parse.tables.meaning.columns import TableColumn
 from benchloom.parse.words import headings
-from benchloom.parse.words.headings import QUANTITY_WORDS, STEPS_OR_WAYS, snake_case
+from benchloom.parse.words.headings import MEASURES, QUANTITY_WORDS, STEPS_OR_WAYS
 from benchloom.parse.words.names import SIDES, is_baseline
 
 _NO_LABELS = QUANTITY_WORDS - STEPS_OR_WAYS
@@ -36,7 +36,7 @@ def labelled(alike: list[TableColumn]) -> list[Labelled]:
         # In `time | ref time`, `time` is the other side.
         other = "new" if is_baseline(*said) else "old"
         by_words = [own._replace(label=own.label or other) for own in by_words]
-    labels = [telling - _NO_LABELS, varying - QUANTITY_WORDS]
+    labels = [telling - _NO_LABELS, varying - QUANTITY_WORDS, telling - (_NO_LABELS - MEASURES)]
     labels += [varying - _NO_LABELS] if has_ways else []
     splits = [by_words, *([_split(column, label) for column in alike] for label in labels)]
     # `1.5 | 2.5` is only a piece of the labels `v1.5 | v2.5`.
@@ -88,6 +88,6 @@ def _split(column: TableColumn, label: set[str]) -> Labelled:
     end += text[end : end + 1] in (">", "]") and bool(re.search(r"[<\[]", text[start:end]))
     rest = re.sub(r"[(\[] *[)\]]", "", f"{text[:start]} {text[end:]}".replace("\0", " "))
     quantity = headings.parse_heading(rest.strip(" _-,:/"))
-    if not quantity.name or (quantity.unit and quantity.name == snake_case(rest)):
+    if not quantity.name or headings.unit_in(rest.strip(" _-,:/")):
         quantity = quantity._replace(name=headings.name_of_unit(column.metric.unit))
     return Labelled(column, text[start:end].replace("\0", ""), quantity)

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from itertools import permutations
 
 from benchloom.model.metrics import Better
 from benchloom.model.rows import OF_SIDES
@@ -93,7 +94,11 @@ def _are_surely_sides(group: list[Labelled], grid: Grid, in_rows: TableColumn | 
     """Whether their labels or the author's arithmetic say so, and more plainly than the rows."""
     labels = [own.label for own in group]
     # Among the many bare numbers of a JSON object, some fit by chance.
-    is_compared = any(o.column.rivals for o in group if o.column.metric.unit or not grid.is_typed)
+    is_compared = any(
+        other.column in own.column.rivals and other.label != own.label
+        for own, other in permutations(group, 2)
+        if own.column.metric.unit or not grid.is_typed
+    )
     if in_rows and (names.are_sides(in_rows.filled) or in_rows.text == grid.compared):
         return is_compared or names.are_sides([own.column.text for own in group])
     return is_compared or names.names_sides(labels) or group[0].column.is_of_rows
