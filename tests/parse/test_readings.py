@@ -197,6 +197,25 @@ def test_a_printed_command_corrects_the_reading(tmp_path, text, when, said):
     assert (done.exit_code, said in done.stdout) == (0, True), done.output
 
 
+def test_cases_that_differ_in_an_outcome_are_paired_by_the_printed_command(tmp_path):
+    rows = "op,num_iters,time_s\na,{},{}\n"
+    old = write(tmp_path / "old.csv", rows.format(15, 2.0))
+    new = write(tmp_path / "new.csv", rows.format(11, 1.0))
+    assert "2 s → 1 s" in pasted(run("compare", old, new), "if it is no setting").stdout
+
+
+def test_a_metric_with_no_direction_is_pointed_out_beside_others(tmp_path):
+    done = run("compare", write(tmp_path / "a.csv", "op,time_ms,score,count\na,1.5,0.75,12\n"))
+    assert "which way is better for score\n" in done.stderr
+    assert "score with no unit, higher is better" in pasted(done, "if higher is better").stdout
+
+
+def test_outcomes_that_split_trials_are_settled_by_one_command(tmp_path):
+    rows = "".join(f"{m},{t},{t * 7 + 1},{t * 90},2.{t}\n" for m in "ab" for t in (1, 2, 3))
+    path = write(tmp_path / "a.csv", f"model,trial,steps,tokens,time_s\n{rows}")
+    assert "2 cases by name, with up to 3 samples" in pasted(run("compare", path), "if not").stdout
+
+
 def test_a_guess_stops_a_gate_until_a_flag_settles_it(tmp_path):
     rows = "op,time_ms,status\na,{},DRAINED\n"
     files = [
@@ -269,6 +288,23 @@ def test_the_authors_arithmetic_gives_sides_baseline_and_direction(tmp_path, hea
         ("P50 / P99 (ms)\n\nop|n=1|n=8\n-|-|-\na|1.5 / 2.5|3.5 / 4.5\n", "2 cases by n; p50 in ms"),
         ("step 1: 2.5 s\nstep 2: 2.4 s\n" * 2, "2 cases by part"),
         ("op|v1.2 (ms)|v1.3 (ms)\na|2.5|1.5\n", "sides v1.2 → v1.3"),
+        ("op|time/iter|time/iter\na|2.5 ns|1.5 ns\n", "sides 1st → 2nd"),
+        ("op|ref|with_mem|new|vs ref|vs with_mem\na|4 s|3 s|2 s|2x|1.5x\n", "ref → "),
+        ("op|fp16 eager (s)|fp16 fused (s)|fp16 online (s)\na|3|2|1\n", "fused and online"),
+        ("op|before|after\na|100|125 tok/s, +25%\n", "sides before → after; 1 case"),
+        ("op|old: solve s / peak GiB|new: solve s / peak GiB\na|2.5 / 8|1.5 / 6\n", "peak in GiB"),
+        ("op|A (b,h,d)|B (h,b,d)|ratio\na|3 us|2 us|1.5\n", "time in us"),
+        ("op|bs=1 (ms)|bs=8 (ms)\na|1.5|2.5\n", "2 cases by bs"),
+        ("op,baseline_tps,draft_tps\na,20.5,30.5\n", "sides baseline → draft"),
+        ("op,predicted_per_second\na,20.5\n", "higher is better"),
+        ("op|metric|A100|H100\na|time (ms)|2.5|1.5\n||mem (MB)|9|8\n", "1 case; time in ms"),
+        ("```name=old\nop|ms\na|2.5\n```\n```name=new\nop|ms\na|1.5\n```\n", "old → new"),
+        ('{"opt": {"gpu": 0}, "fwd_ms": [1.5, 1.6], "bwd_ms": [2.5, 2.6]}', "up to 2 samples"),
+        (
+            "   n       Time, us        Rate, GB/s\n       avg    max     avg    max\n"
+            "   8   1.5    2.5     3.5    4.5\n",
+            "time_avg in µs",
+        ),
         ("op|time new (old)\na|1.5 ms (2.5 ms)\n", "sides old → new"),
         ("op|before|after\na|2.5|1.5\n\nAll times in ms.\n", "in ms, lower"),
         ("op,a_ms,b_ms,a_ms-b_ms\nx,2.5,1.5,1.0\ny,4.5,1.5,3.0\n", "sides a → b; 2 cases"),

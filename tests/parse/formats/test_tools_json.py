@@ -144,10 +144,12 @@ class TestPytestBenchmark:
         )
         assert first.rows == second.rows
 
-    def test_the_printed_table_is_declined_with_the_remedy(self):
-        found = read("--- benchmark: 1 tests ---\nName (time in us)   Min\ntest_a   1.5 (1.0)\n")
-        assert found.rows == []
-        assert found.has_error(None, "--benchmark-json")
+    def test_the_printed_table_gives_medians(self):
+        found = clean(
+            "--- benchmark: 1 tests ---\nName (time in us)   Min         Median      Rounds\n"
+            "test_a[8]           1.5 (1.0)   2.5 (1.0)   7\n"
+        )
+        assert found.of("time") == {"test_a[8]": [2.5e-6]}
 
 
 class TestVllm:

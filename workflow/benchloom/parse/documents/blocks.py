@@ -40,8 +40,10 @@ def read_blocks(document: Document, formats: list[Format]) -> Found:
     has_sides = any(side_of(label.text)[0] for label in labels)
     if not (has_sides or (labels and any(map(_may_pool, whole.parts)))):
         return whole
-    if whole.parts and all(found.order < LAST_RESORT_ORDER for found in whole.formats):
-        formats = [found for found in formats if found.order < LAST_RESORT_ORDER]
+    if whole.parts:
+        # No piece goes to a later last resort than the whole text needed.
+        latest = max(LAST_RESORT_ORDER - 1, *(found.order for found in whole.formats))
+        formats = [found for found in formats if found.order <= latest]
     # For each row of a table, the line of its header.
     starts = sorted({note.line for note in whole.notes if note.is_column} - set(results.tolist()))
     headers = {row: starts[at - 1] for row in results.tolist() if (at := bisect(starts, row))}
@@ -180,8 +182,8 @@ def _read_apart(
         for part, block, _ in named
     )
     variants = list(dict.fromkeys(block.variant for block in blocks if block.variant))
-    is_partly_named = UNLABELLED in variants[1:] or (UNLABELLED in variants and variants[2:])
-    if is_partly_named or (variants[1:] and not any(side_of(name)[0] for name in variants)):
+    others = [name for name in variants if not side_of(name)[0]]
+    if others[1:] or (others and variants[2:]) or UNLABELLED in variants[1:]:
         names = ", ".join(map(repr, variants[:2])) + (", …" if variants[2:] else "")
         message = f"the blocks under {names} are taken as variants"
         message += ", though they may be different work"

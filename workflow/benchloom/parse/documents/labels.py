@@ -70,6 +70,8 @@ def find_labels(document: Document, results: NDArray[np.intp]) -> Iterator[Label
             continue
         if text.startswith(("```", "~~~")):
             is_fenced ^= text.count("```") < 2
+            if side_of(name := text.strip("`~ ").removeprefix("name="))[0] and len(name) < 20:
+                yield Label(document.first_line + index, name)
         elif not is_fenced and (caption := _wrapped_caption(lines, index)):
             end = index + len(caption)
             yield Label(document.first_line + index, _less_markup(" ".join(caption)), WEAK)
@@ -100,7 +102,7 @@ def _less_markup(text: str) -> str:
 
 def _label(line: int, text: str, above: str, below: str) -> Label | None:
     # Aligned output, and the banners within one report of Hugging Face's Trainer.
-    if re.search(r"\S {3,}\S|^\*{5} \w+ metrics \*{5}$|^In \[\d+\]: ", text):
+    if re.search(r"[^\s:] {3,}\S|:  +.*  |^\*{5} \w+ metrics \*{5}$|^In \[\d+\]: ", text):
         return None
     if re.search(r"^\*\*[^*]*: +\d", text) and count_results(text):
         return None
@@ -129,7 +131,8 @@ def _label(line: int, text: str, above: str, below: str) -> Label | None:
             return None
         level = WEAK if words > 4 else PLAIN
     text = _less_markup(text)
-    return Label(line, text, level) if re.search(r"\w", text) else None
+    is_figure = level >= PLAIN and not is_side and re.search(r"\d\.\d{4}", text)
+    return Label(line, text, level) if re.search(r"\w", text) and not is_figure else None
 
 
 def side_of(text: str) -> tuple[str, str]:
@@ -151,4 +154,5 @@ def names_work(text: str) -> bool:
     """Whether the label names other work, such as `batch size: 8` or `backward`, and no side."""
     name = snake_case(re.split(r" *[:=]| \d", text)[0])
     has_value = name != snake_case(text) and name not in COMPARED
-    return set(name.split("_")) <= _PHASES or (has_value and (is_setting(name) or name in SUBJECTS))
+    is_named = is_setting(name) or name in SUBJECTS or _NAMED_VALUE.fullmatch(text)
+    return set(name.split("_")) <= _PHASES or bool(has_value and is_named)

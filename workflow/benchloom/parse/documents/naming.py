@@ -45,7 +45,8 @@ def _groups(blocks: list[Block]) -> list[list[Block]]:
 def _name(alike: list[Block]) -> None:
     """Each block's variant and section, from the labels that not all of them have."""
     # The plainest labels that tell the blocks apart are enough.
-    level = max((BOLD, PLAIN, WEAK), key=lambda at: len({tuple(b.path(at)) for b in alike}))
+    paths = {at: {tuple(block.path(at)) for block in alike} for at in (BOLD, PLAIN, WEAK)}
+    level = max(paths, key=lambda at: (len(paths[at]), () not in paths[at]))
     common = set(alike[0].path(level)).intersection(*(block.path(level) for block in alike))
     sides, rests = [], []
     for block in alike:
@@ -91,7 +92,9 @@ def _name_sides(alike: list[Block], sides: list[str], rests: list[list[str]]) ->
     for side, rest in zip(sides, rests, strict=True):
         for text in rest:
             under[text].add(side.lower())
-    everywhere = set(rests[0]).intersection(*rests)
+    # Words around the sides, as in `Speed before`, are needed only if a side has several blocks.
+    is_needed = len(spelling) < len(sides)
+    everywhere = set(rests[0]).intersection(*rests) if is_needed else set().union(*rests)
     remarks = []
     for block, side, rest in zip(alike, sides, rests, strict=True):
         block.variant = spelling[side.lower()]

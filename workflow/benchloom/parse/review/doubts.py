@@ -10,7 +10,7 @@ from benchloom.model.rows import GUESS, OF_SIDES, OFFERS, READ_AS, UNDIRECTED, C
 from benchloom.model.settings.study_yaml import ReadOptions
 from benchloom.parse.account import read_as
 from benchloom.parse.documents.found import Found
-from benchloom.parse.documents.labels import is_run
+from benchloom.parse.documents.labels import is_run, side_of
 from benchloom.parse.pattern_making import pattern_remedy
 from benchloom.parse.reading import problem
 from benchloom.parse.review.surroundings import are_told_apart, surroundings
@@ -19,6 +19,8 @@ from benchloom.parse.words.headings import SPREADS, STATISTICS, fits_unit, parse
 from benchloom.parse.words.names import ROW_NUMBERS, TURN
 
 NO_DIRECTION = "no_direction"
+_NAMELESS = re.compile(r"(?:^|_)(?:other|2nd)(?:_|$)")
+_WORD = re.compile(r"[^\W\d]{3}")
 _MOST_NAMED, _MOST_ROWS = 8, 5000
 # So few rows could each be a case of its own.
 _FEW = 12
@@ -35,6 +37,8 @@ def add_doubts(found: Found, options: ReadOptions) -> None:
         found.problems += _doubt_samples(found, parts, options)
         found.problems += _doubt_names(found, parts, options)
         found.problems += _doubt_lone_sides(parts, options)
+        found.problems += _doubt_metric_names(found, parts, options)
+        found.problems += _doubt_unused_sides(found, parts)
         _offer_sides(found, parts)
 
 
@@ -96,12 +100,15 @@ def _doubt_samples(found: Found, parts: list[Part], options: ReadOptions) -> Ite
         for case, samples in _samples(part, any_unit=is_matched):
             line, text = min(samples), "".join(lines[min(samples) - 1 : min(samples)])
             is_pasted = bool(text) and not re.search(r'\S[,;\t]\S|"|^[\d.]+$', text)
+            is_pasted = is_pasted and not found.text.lstrip().startswith(("{", "[{", "[\n"))
             if is_matched:
                 how = "that stand under or beside different words"
                 is_doubtful = are_told_apart(samples, around, _APART)
             else:
                 how = "that differ widely"
                 is_doubtful = _are_unlike(list(samples.values()), is_pasted=is_pasted)
+                if is_pasted and not is_doubtful and _stand_apart(samples, part, lines):
+                    how, is_doubtful = "that stand under different text", True
             if is_doubtful:
                 remedies = {
                     "if each is a case": {"columns": [{"name": TURN, "role": "param"}]},
@@ -123,6 +130,23 @@ def _samples(part: Part, *, any_unit: bool) -> Iterator[tuple[Case, dict[int, fl
         if value > 0 and (is_wanted or (any_unit and metric.better != "none")):
             series[row["case"], row["metric"]][int(row["line"])] = value
     return ((part.cases[case], own) for (case, _), own in series.items() if len(own) > 1)
+
+
+def _stand_apart(samples: dict[int, float], part: Part, lines: list[str]) -> bool:
+    """Whether a few samples have different lines of text above their runs of rows."""
+    rows = set(part.rows["line"].tolist())
+    above = {
+        next(
+            (
+                lines[at - 1]
+                for at in range(line, 0, -1)
+                if at not in rows and _WORD.search(lines[at - 1])
+            ),
+            "",
+        )
+        for line in (samples if len(samples) <= _FEW else ())
+    }
+    return len({re.sub(r"\d+[.:]\d+", "", text) for text in above}) > 1
 
 
 def _are_unlike(values: list[float], *, is_pasted: bool) -> bool:
@@ -180,14 +204,48 @@ def _doubt_lone_sides(parts: list[Part], options: ReadOptions) -> Iterator[Probl
         yield problem(None, "warning", f"{what} has no case in common with another side", OF_SIDES)
 
 
+def _doubt_metric_names(found: Found, parts: list[Part], options: ReadOptions) -> Iterator[Problem]:
+    """A doubt about metrics that are named as sides are, or that the text gives no name."""
+    names = list(dict.fromkeys(metric.name for part in parts for metric in part.metrics))
+    line = next((note.line for note in found.notes if note.is_column), None)
+    sided = [name for name in names if {"before", "after"} & set(name.split("_"))]
+    nameless = [name for name in names if _NAMELESS.search(name)]
+    if options.columns or not any(part.facts.typed for part in parts):
+        return
+    if len(sided) > 1 and not _sides(parts)[1:]:
+        message = f"{sided[0]} and {sided[1]} are taken as metrics, and not as sides"
+        yield problem(line, "warning", message, OF_SIDES)
+    elif nameless:
+        yield problem(line, "warning", f"nothing says what the values of {nameless[0]} are")
+
+
+def _doubt_unused_sides(found: Found, parts: list[Part]) -> Iterator[Problem]:
+    """A doubt about lines such as `Before:` and `After:` in a text that was given no sides."""
+    rows = set(found.lines().tolist())
+    said = {
+        side.lower(): line
+        for line, text in enumerate(found.text.split("\n"), 1)
+        if line < max(rows) and line not in rows and len(text.split()) <= 4
+        if (side := side_of(text)[0]) and not re.search(r'"|\d\.\d', text)
+    }
+    if len(said) > 1 and not _sides(parts)[1:]:
+        message = f"the lines that say {' and '.join(map(repr, said))} are not taken as sides"
+        yield problem(min(said.values()), "warning", message, OF_SIDES)
+
+
+def _sides(parts: list[Part]) -> list[tuple[str, str]]:
+    return list(
+        {
+            (part.name, str(decode_params(case.params).get(part.facts.compared_param)))
+            for part in parts
+            for case in part.cases
+        }
+    )
+
+
 def _offer_sides(found: Found, parts: list[Part]) -> None:
     """Record the columns whose few names could be sides, for a comparison that finds none."""
-    sides = {
-        (p.name, str(decode_params(c.params).get(p.facts.compared_param)))
-        for p in parts
-        for c in p.cases
-    }
-    if len(sides) > 1:
+    if _sides(parts)[1:]:
         for part in parts:
             read_as(part).pop(OFFERS, None)
         return

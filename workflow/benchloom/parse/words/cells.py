@@ -49,6 +49,7 @@ _REMARKS = re.compile(
     r"| \(\d[\d.]*[-–]\d[\d.]*\)| [_(]?n=\d+[_)]?"
     r"| \([^()]*(?:\d ?[%×x]|×\d)[^()]*\)| \[[^\[\]]*\]"
     r"|(?<=[a-z]) +\((?![\d.,]+ ?[\w/µ]+\))[^()]*[A-Za-z]{3}[^()]*\)"
+    r"|, [+−-]\d[\d.]* ?%"
     r"|[ *†‡\u2190-\u21ff\u2600-\U0001faff]| faster| slower)+$"
 )
 # Between the figures of `12.5 → 10.1 ms`, `23.6 us / 1.4 TB/s` and `38us (10 GB/s)`.
@@ -82,6 +83,8 @@ def quantity(cell: str) -> Quantity | None:
         return Quantity(cell, "")
     if times := re.fullmatch(r"[x×]([\d.]+)", cell):
         return quantity(f"{times[1]}x") if "." in cell or cell[0] == "×" else None
+    if milli := re.match(r"(\d+\.\d+)m(?= ±)", cell):
+        return Quantity(f"{milli[1]}e-3", "")  # as benchstat writes it
     if len(cell) > 80 or cell[:1].isalpha():
         return None
     cell = re.sub(r"(?<=[A-Za-z]) / (?=[a-z])", "/", re.sub("  +", " ", cell))
@@ -104,6 +107,11 @@ def _less_unit(text: str) -> Quantity:
     return (
         Quantity(found[1], re.sub("^mins?$", "minute", found[2])) if found else Quantity(text, "")
     )
+
+
+def is_scaled(found: Quantity) -> bool:
+    """Whether it is like `217.49K`, with too many digits for a setting such as `4k` or `0.5M`."""
+    return found.unit in MULTIPLES and "." in found.number and len(found.number) > 3
 
 
 def unit_of(cell: str) -> str:

@@ -15,12 +15,25 @@ def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-TIME_WORDS = frozenset(["time", "times", "latency", "latencies", "duration", "elapsed", "runtime"])
+TIME_WORDS = frozenset(
+    [
+        "time",
+        "times",
+        "latency",
+        "latencies",
+        "duration",
+        "elapsed",
+        "runtime",
+        "walltime",
+        "tottime",
+        "cumtime",
+    ]
+)
 SIZE_WORDS = frozenset(["memory", "mem", "vram", "rss"])
 RATE_WORDS = words("throughput bandwidth bw tput thrpt gbps gbs flops")
 _LOWER = TIME_WORDS | SIZE_WORDS | {"loss", "perplexity", "energy", "power", "cost", "cycles"}
 _HIGHER = RATE_WORDS | words(
-    "speedup accuracy efficiency utilization utilisation mfu f1 recall auc"
+    "speedup acceleration accuracy efficiency utilization utilisation mfu f1 recall auc"
 )
 MEASURES = _LOWER | _HIGHER
 # `time saved` and `free memory` turn a measure round, and a `change` may have either sign.
@@ -54,10 +67,11 @@ _STATED = re.compile(
 _PERCENTILE = re.compile(r"\d+(?:th)?_percentile")
 _CAMEL = re.compile(r"(?<=[A-Za-z][a-z]{2})(?=[A-Z])")
 _SHORT_UNITS = {
-    **dict.fromkeys(("tps", "per sec"), Unit("1/s", 1.0)),
-    **dict.fromkeys(("tf/s", "tflop", "tfs"), Unit("FLOP/s", 1e12)),
+    **dict.fromkeys(("tps", "wps", "ups", "ips", "per sec"), Unit("1/s", 1.0)),
+    **dict.fromkeys(("tf/s", "tflop", "tfs", "tera flops"), Unit("FLOP/s", 1e12)),
     **{
         "gf/s": Unit("FLOP/s", 1e9),
+        "giga flops": Unit("FLOP/s", 1e9),
         "gbs": Unit("B/s", 1e9),
         "ps": Unit("s", 1e-12),
         "fs": Unit("s", 1e-15),
@@ -170,6 +184,8 @@ def parse_heading(text: str) -> Heading:
 def _bracketed(text: str) -> Heading | None:
     """A heading with brackets, such as `latency (p99, ms)` or `time [us] (forward)`."""
     parts = [p.strip() for inside in _BRACKETED.findall(text) for p in re.split("[,;]", inside)]
+    if (parts[2:] and all(len(part) < 3 for part in parts)) or re.search(r"/ ?[(\[]", text):
+        return Heading(snake_case(text))  # the dimensions `(b, h, d)`, or `cost/(GB/s)`
     # `(median ms)`
     parts += [p.split()[-1] for p in parts if " " in p and not re.search(r"[\d/]|per ", p)]
     for part in parts:
@@ -204,8 +220,10 @@ def _suffixed(text: str) -> Heading:
             continue
         if suffix.lower() not in _NOT_SUFFIXES and (unit := unit_in(suffix)):
             name = snake_case(re.sub(r"(?i)[ _]in[ _]$", "", text[:start]))
+            if unit == Unit("s", 1.0) and text[start - 1] == "/" and not _is_time(name):
+                return Heading(snake_case(text), Unit("1/s", 1.0))
             if suffix.lower() == "s" and text[start - 1] != " " and not _is_time(name):
-                # `rows/s` and `rows_s` are rates as often as `load_s` is a time.
+                # `rows_s` is a rate as often as `load_s` is a time.
                 break
             is_counted = name or _UNWANTED & set(snake_case(text).split("_"))
             if is_counted and unit.base == "1/s" and not RATE_WORDS & set(name.split("_")):

@@ -18,7 +18,7 @@ from benchloom.parse.words.headings import (
 
 _NAMES = {
     "subject": """subject benchmark name model operator op kernel test workload case function graph
-        layer task command""",
+        layer task command algorithm""",
     "compared": """variant backend impl implementation provider tag method version config branch
         build commit framework library engine""",
     "phase": "phase",
@@ -61,8 +61,12 @@ ROW_NUMBERS = ("", "unnamed_0", "index", "idx")
 # For `columns:`, the place of a row among those that nothing else tells apart.
 TURN = "turn"
 SIDES = BASELINE_WORDS | CANDIDATE_WORDS
-_IMPLEMENTATIONS = words("torch pytorch triton cublas cudnn cutlass numpy jax naive vllm stock")
-_REFERENCES = words("torch pytorch cublas cudnn numpy naive stock default current prev previous")
+_IMPLEMENTATIONS = words(
+    "torch pytorch triton cublas cudnn cutlass numpy jax naive vllm stock aten"
+)
+_REFERENCES = words(
+    "torch pytorch cublas cudnn numpy naive stock aten default current prev previous"
+)
 _BEFORE = words("base baseline before old main master")
 _AFTER = words("after new candidate pr patch patched")
 RATIOS = words(
@@ -78,7 +82,7 @@ _SWEPT = re.compile(
     r"(?P<number>\d[A-Za-z\d.×]*(?: [x×] \d+)*)(?P<rest>[ _,(].*|)"
 )
 # Percentiles and versions.
-_NO_SETTING = re.compile(r"(?i)p\d|\d\d(?:%|p\b|th)|v\d|\d+\.\d+\.\d")
+_NO_SETTING = re.compile(r"(?i)p\d|\d\d(?:%|p\b)|\d+(?:st|nd|rd|th)\b|v\d|\d+\.\d+\.\d")
 _COMPARING = ("speedup", "speed-up", "delta (")
 _PERCENT = parse_unit("%")
 
@@ -178,3 +182,8 @@ def names_sides(labels: list[str]) -> bool:
     return are_sides(labels) or bool(
         said & (SIDES | _IMPLEMENTATIONS | {"this"}) - {"base", "main"}
     )
+
+
+def ordinal(turn: int) -> str:
+    """A name for one of several columns that have the same heading."""
+    return {1: "1st", 2: "2nd", 3: "3rd"}.get(turn, f"{turn}th")

@@ -1,19 +1,23 @@
-"""pytest-benchmark's JSON, from --benchmark-json or a saved run."""
+"""pytest-benchmark's JSON, from --benchmark-json or a saved run, and the table that it prints."""
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 from benchloom.model import metrics
-from benchloom.model.errors import BenchloomError
 from benchloom.model.labels.params import encode_params
 from benchloom.model.metrics import Metric
 from benchloom.model.rows import PROCESSOR, Case
+from benchloom.model.settings.study_yaml import Column
 from benchloom.parse.format import Format
 from benchloom.parse.reading import Reading
+from benchloom.parse.tables.finding.scan import headed_grids
+from benchloom.parse.tables.read import read_grids
 from benchloom.parse.text.document import Document
 from benchloom.parse.text.json_text import Record, as_number, has_keys, records
 
 _ROUNDS = Metric("rounds")
+_STATISTICS = ("Median", "Mean", "Min")
 _PRINTED = re.compile(r"-\nName \(time in \w+\) ")
 
 
@@ -27,10 +31,8 @@ def _is_json(document: Document) -> bool:
 
 def read(document: Document, reading: Reading) -> None:
     if _PRINTED.search(document.text) and not _is_json(document):
-        raise BenchloomError(
-            "this is the table that pytest-benchmark prints, which has neither params nor "
-            "samples: run pytest with --benchmark-json=FILE, and give that file"
-        )
+        _read_printed(document, reading)
+        return
     sessions = [report for report in records(document, reading) if "benchmarks" in report]
     for number, session in enumerate(sessions, 1):
         _read_facts(session, reading)
@@ -40,6 +42,19 @@ def read(document: Document, reading: Reading) -> None:
         for test, case in zip(tests, cases, strict=True):
             own = _case(test, by_id=True) if counts[case] > 1 else case
             _read_test(own._replace(run=str(number) if len(sessions) > 1 else ""), test, reading)
+
+
+def _read_printed(document: Document, reading: Reading) -> None:
+    """Each test's median, or the first other statistic that the table shows."""
+    for grid in headed_grids(document):
+        unit = re.fullmatch(r"Name \(time in (\w+)\)", grid.header[0])
+        statistic = next((name for name in _STATISTICS if name in grid.header), None)
+        if unit and statistic:
+            roles = {name: Column(name, name, "ignore") for name in grid.header}
+            roles[grid.header[0]] = Column("subject", grid.header[0], "subject")
+            roles[statistic] = Column("time", statistic, "metric", unit=unit[1])
+            grid.base = Case("test", method="pytest-benchmark")
+            read_grids([grid], replace(document.options, decimal="."), reading, roles.values())
 
 
 def _read_facts(session: Record, reading: Reading) -> None:

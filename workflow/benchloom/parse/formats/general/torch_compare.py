@@ -10,7 +10,7 @@ from benchloom.model.labels.params import encode_params
 from benchloom.model.rows import Case
 from benchloom.model.units import parse_unit
 from benchloom.parse.format import Format
-from benchloom.parse.reading import Reading
+from benchloom.parse.reading import Reading, refusal
 from benchloom.parse.text.document import Document
 from benchloom.parse.text.numbers import decimal_mark, is_number, parse_number
 
@@ -38,7 +38,7 @@ def read(document: Document, reading: Reading) -> None:
         try:
             _read_table(table, document, reading)
         except BenchloomError as error:
-            reading.error(error.line, str(error))
+            reading.problems.append(refusal(error))
 
 
 def _tables(document: Document) -> list[_Table]:
@@ -55,11 +55,17 @@ def _tables(document: Document) -> list[_Table]:
 
 
 def _read_table(table: _Table, document: Document, reading: Reading) -> None:
+    listed = (column.unit for column in document.options.columns if column.name == "time")
+    table.unit = table.unit or next(listed, None)
     if table.unit is None:
         raise BenchloomError(
             f"the table {table.label!r} lacks the line `Times are in …` that gives its unit, so it "
             "is not read (is the file cut off?)",
             table.line,
+            {
+                f"if the unit is {unit}": {"columns": [{"name": "time", "unit": unit}]}
+                for unit in ("us", "ms", "ns", "s")
+            },
         )
     unit = parse_unit(table.unit)
     if unit is None or unit.base != "s":

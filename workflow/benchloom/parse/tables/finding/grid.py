@@ -81,6 +81,13 @@ class Grid:
         cells, width = cells_of(text, self.separator), len(self.header)
         if self.separator == "|" and len(cells) == width - 1 and lines.starts_empty(text):
             return ["", *cells]
+        if (
+            self.is_ruled
+            and len(cells) == width - 1
+            and text.rstrip().endswith("|")
+            and text[0] != "|"
+        ):
+            return [*cells, ""]  # with no outer bars, the last one opens an empty cell
         is_ragged = self.separator == "\t" and len(cells) != width
         if is_ragged and sum(map(bool, cells)) == sum(map(bool, self.header)):
             filled = filter(None, cells)  # further tabs only align the cells

@@ -28,8 +28,9 @@ def with_groups(above: list[str], header: list[str]) -> list[str] | None:
     """The header with the groups that span it, as merged cells or as a name over each turn."""
     named, groups = [name for name in header if name], [group for group in above if group]
     repeated = next((name for name in named if named.count(name) > 1), "")
-    if len(above) != len(header) and 1 < named.count(repeated) in (len(groups), len(groups) - 1):
-        turns = iter(groups[-named.count(repeated) :])
+    spare = len(groups) - named.count(repeated)
+    if len(above) != len(header) and repeated and 0 <= spare <= max(1, header.count("")):
+        turns = iter(groups[spare:])
         above = [next(turns) if name == repeated else "" for name in header]
     lacks_names = any(group and not name for group, name in zip(above, header, strict=False))
     needs_groups = repeated or (lacks_names and not all(above))
@@ -46,4 +47,5 @@ def with_groups(above: list[str], header: list[str]) -> list[str] | None:
         # A name that spans both lines is no group.
         group = group if name else ""
     # A heading that is repeated within one group is only repeated.
-    return merged if len(set(merged)) == len(merged) or not repeated else None
+    is_distinct = all(merged.count(name) == 1 for name in merged if name)
+    return merged if is_distinct or not repeated else None

@@ -13,7 +13,7 @@ from benchloom.parse.tables.finding.lines import aligned_cells, cells_of, filled
 from benchloom.parse.text.delimited import SEPARATORS, is_rule, separator_of
 from benchloom.parse.text.document import Document
 from benchloom.parse.text.numbers import is_number
-from benchloom.parse.words.cells import figures_in, is_absent, is_gap, is_pass, is_value
+from benchloom.parse.words.cells import figures_in, is_absent, is_gap, is_pass, is_value, unit_of
 from benchloom.parse.words.figures import count_results, runs_on, why_no_result
 from benchloom.parse.words.headings import describes, is_measured, letters, parse_heading, unit_in
 from benchloom.parse.words.names import are_sides
@@ -28,7 +28,7 @@ _GIVES_UNIT = re.compile(
     r"(?i)\b(?:all|times?|values|numbers|results|units?)\b.{0,25}(?:\bin\b|:|\()|is better"
 )
 # A figure with decimals, or a name with its value.
-_NO_HEADER = re.compile(r"(?<![\w.])(?<![A-Za-z] )\d+\.\d+(?![\d.])|[:=] +\S|:\s*$")
+_NO_HEADER = re.compile(r"(?<![\w.])(?<![A-Za-z] )\d+\.\d+(?![\d.])|[:=] +\S|[:\\]\s*$")
 _GROUPED = re.compile(r"\d[a-zµ%]*  +[-+]?\d[^|\n]*\||\|[^|\n]*\d[a-zµ%]*  +[-+]?\d")
 # Between headings that overflow their width: `GFLOPSBandwidth`, `Time(ms)Speedup`.
 _GLUED = re.compile(r"(?<=[A-Z]{2}S|.s\))(?=[A-Z])")
@@ -93,7 +93,10 @@ def _aligned_header(document: Document, line: int, text: str, *, is_named: bool)
     rows = [own for own in below[:4] if count_results(own) or re.search(r"\d\.\d", own)]
     is_table = (is_named or rows) and len(named) * 2 >= len(layout.valued) > 0 and len(header) > 1
     is_sweep = all(map(str.isdigit, named)) and named == sorted(set(named), key=float) and named[2:]
-    if not is_table or (any(map(is_number, header)) and not (is_sweep and not is_value(header[0]))):
+    if not is_table or (
+        any(is_number(own) or unit_of(own) for own in header)
+        and not (is_sweep and not is_value(header[0]))
+    ):
         return []
     return [Grid(header, line, " ", layout=layout)]
 
@@ -103,7 +106,7 @@ def _is_prose(document: Document, line: int, text: str, separator: str) -> bool:
     if runs_on(document.lines, line - document.first_line):
         return True
     if separator == " ":
-        is_sentence = why_no_result(text) or count_results(text) or re.search(r"\w{2}\.$", text)
+        is_sentence = why_no_result(text) or count_results(text) or re.search(r"\w{2}\.+$", text)
         return "  " not in text.strip() and bool(is_sentence)
     if re.search(r"[\w)] *[:=] +\d|\w = ?\w", text) and f"{separator} " in text:
         return True

@@ -6,7 +6,13 @@ from dataclasses import replace
 
 from benchloom.parse.tables.finding.grid import Grid
 from benchloom.parse.words import cells
-from benchloom.parse.words.headings import MEASURES, STATISTICS, name_of_unit, snake_case
+from benchloom.parse.words.headings import (
+    MEASURES,
+    STATISTICS,
+    name_of_unit,
+    parse_heading,
+    snake_case,
+)
 from benchloom.parse.words.names import are_sides, is_setting
 
 _PAIR = re.compile(r"(\w+) \((\w+)\)")
@@ -45,6 +51,10 @@ def _headings(heading: str, cell: str, caption: str) -> list[str]:
         sides = sides if len(sides) == len(figures) else cells.sides_of_arrows(len(figures))
         rest = re.sub(r"[(\[][ ,]*[)\]]", "", heading.replace(chain[0], "") if chain else heading)
         return [f"{side} {rest}".strip() for side in sides]
+    side, colon, listed = heading.rpartition(": ")
+    parts = listed.split(" / ")
+    if len(parts) == len(figures) and all(parse_heading(part).unit for part in parts):
+        return [f"{side}{colon}{part}" for part in parts]  # `PR: solve s / peak GiB`
     units = list(map(cells.unit_of, figures))
     if len(set(units) - {""}) == len(units):
         label = _QUANTITIES.sub("", _QUANTITIES.sub("", heading)).strip(" /,")
@@ -56,15 +66,15 @@ def _headings(heading: str, cell: str, caption: str) -> list[str]:
     for names in re.findall(rf"\w+(?: ?/ ?\w+){{{len(figures) - 1}}}", caption):
         if len(parts := re.split(" ?/ ?", names)) == len(STATISTICS & set(map(snake_case, parts))):
             return [f"{heading} {part}" for part in parts]
-    is_measured = sum("." in figure for figure in figures) and not is_setting(snake_case(heading))
-    return [heading, f"{heading} other"] if is_measured and len(figures) == 2 else []
+    are_values = sum("." in figure for figure in figures) and not is_setting(snake_case(heading))
+    return [heading, f"{heading} other"] if are_values and len(figures) == 2 else []
 
 
 def _split(
     grid: Grid, index: int, names: list[str], figures_in: Callable[[str], list[str]]
 ) -> Grid:
     def split(row: list[str]) -> list[str]:
-        figures = figures_in(row[index]) or cells.ARROW.split(row[index])
+        figures = figures_in(row[index]) or re.split(f"{cells.ARROW.pattern}| / ", row[index])
         own = figures if len(figures) == len(names) else [row[index]] * len(names)
         return [*row[:index], *own, *row[index + 1 :]]
 

@@ -9,7 +9,7 @@ from benchloom.parse.tables.meaning.arithmetic import are_alike, is_derived
 from benchloom.parse.tables.meaning.columns import KEYS, TableColumn, with_role
 from benchloom.parse.words import cells
 from benchloom.parse.words.headings import MEASURES, STATISTICS, TIME_WORDS, snake_case, words
-from benchloom.parse.words.names import CHOSEN, ROW_NUMBERS, SIDES
+from benchloom.parse.words.names import CHOSEN, ROW_NUMBERS, SIDES, TALLY
 
 _OUTCOMES = words(
     """value score err error mse rmse ppl loss peak allocated reserved used failed completed
@@ -116,7 +116,7 @@ def _could_be_setting(column: TableColumn, *, before_speed: bool = False) -> boo
     if is_decided or column.role not in ("metric", "ignore", UNREAD):
         return False
     if column.role != "metric":
-        return name not in _NO_SETTINGS
+        return name not in _NO_SETTINGS and not (TALLY.fullmatch(name) and not before_speed)
     named, unit = set(name.replace("new_tok", "tok").split("_")), column.heading.unit
     is_measure = named <= _MEASURED or named & TIME_WORDS or _is_speed(column)
     if before_speed and column.digits <= 3 and not is_measure:

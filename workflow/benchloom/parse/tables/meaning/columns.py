@@ -1,7 +1,7 @@
 """A table's columns, each with what is known of it and the role that it is given."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -9,6 +9,7 @@ from itertools import pairwise
 from benchloom.model import metrics
 from benchloom.model.metrics import Metric
 from benchloom.model.settings.study_yaml import Column
+from benchloom.model.units import Unit
 from benchloom.parse.tables.finding.grid import Grid
 from benchloom.parse.words import cells
 from benchloom.parse.words.headings import (
@@ -19,7 +20,7 @@ from benchloom.parse.words.headings import (
     parse_heading,
     unit_in,
 )
-from benchloom.parse.words.names import SIDES
+from benchloom.parse.words.names import SIDES, ordinal
 
 # The roles of the columns that say what a row is.
 KEYS = ("subject", "param", "variant", "phase", "device", "run", "repeat", "pattern", "describing")
@@ -112,10 +113,18 @@ class TableColumn:
             found = list(map(cells.quantity, self.filled))
             is_size = any(cell.endswith(" B") for cell in self.filled)
             found = [q for q in found if q and (q.unit != "B" or is_size)]
-            found = [q for q in found if q and (not q.unit or unit_in(q.unit))]
+            found = [
+                q for q in found if q and (not q.unit or unit_in(q.unit) or cells.is_scaled(q))
+            ]
         numbers = list(filter(None, found))
         words = sum(not cells.is_gap(cell) for cell in self.filled)
         return numbers if len(numbers) * 2 >= words else []
+
+    @property
+    def unit_in_cells(self) -> Unit | None:
+        """The unit that all its cells have, if they have the same."""
+        written = {found.unit for found in self.numbers}
+        return unit_in(*written) if len(written) == 1 else None
 
     @property
     def has_fractions(self) -> bool:
@@ -147,19 +156,19 @@ def table_columns(grid: Grid, listed: tuple[Column, ...]) -> list[TableColumn]:
 
 
 def _told_apart(header: list[str]) -> list[str]:
-    """Unique headings: one that recurs, such as `Noise`, takes the one before it, or a number."""
-    counts, seen, names = Counter(filter(None, header)), Counter[str](), []
-    for before, text in zip(["", *header], header, strict=False):
+    """Unique headings: one that recurs, such as `Noise`, takes the one before it, or its place."""
+    befores = defaultdict(list)
+    for before, text in pairwise(["", *header]):
+        befores[text].append(before)
+    seen, names = Counter[str](), []
+    for before, text in pairwise(["", *header]):
         seen[text] += 1
-        if counts[text] > 1 and counts[before] == 1 and _is_second(header, text):
+        if not (text and befores[text][1:]):
+            names.append(text)
+        elif all(own and header.count(own) == 1 for own in befores[text]):
             dropped = SIDES if text.lower() in SIDES else ()
             own = [word for word in parse_heading(before).name.split("_") if word not in dropped]
             names.append(f"{'_'.join(own) or parse_heading(before).name} {text}")
         else:
-            names.append(f"{text} {seen[text]}" if counts[text] > 1 else text)
+            names.append(f"{ordinal(seen[text])} {text}")
     return names
-
-
-def _is_second(header: list[str], text: str) -> bool:
-    """Whether the heading never follows itself, nor stands first."""
-    return header[0] != text and (text, text) not in pairwise(header)

@@ -28,6 +28,8 @@ def describe_metric(column: TableColumn, caption: str) -> None:
             unit = headings.unit_in(stated)
     known = (found.base for text, _ in written.most_common() if (found := headings.unit_in(text)))
     in_cells = next(known, None)
+    if unit and unit.base == "1/s" and in_cells in ("B/s", "FLOP/s"):
+        unit = None  # `mem/s` above `60 GB/s`: the cells know better
     base = unit.base if unit else in_cells or ""
     column.factor = unit.factor if unit else None if base else 1
     name = headings.name_of_unit(base) if column.variant else given.name or heading.name

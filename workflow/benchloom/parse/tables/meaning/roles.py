@@ -163,16 +163,16 @@ def _share_units(columns: list[TableColumn], grid: Grid) -> None:
     free = [column for column in free if not is_derived(column, frozenset())]
     for own, other in permutations(free[:20], 2):
         has_unit = own.heading.unit or own.heading.unknown_unit or own.numbers[0].unit
-        if has_unit or not other.heading.unit:
+        if has_unit or not (unit := other.heading.unit or other.unit_in_cells):
             continue
         label, others = own.heading.words, other.heading.words
         are_sides = len(label & SIDES) == 1 and others & SIDES and label - SIDES == others - SIDES
         is_beside = abs(own.index - other.index) == 1
         are_labels = is_beside and not (label | others) & (QUANTITY_WORDS | names.RATIOS)
         are_statistics = label <= headings.STATISTICS and others & headings.STATISTICS
-        may_share = (are_labels or are_statistics) and not grid.is_typed
+        may_share = (are_labels or are_statistics) and other.heading.unit and not grid.is_typed
         if are_sides or (may_share and are_alike(own, other, grid)):
-            own.heading = own.heading._replace(unit=other.heading.unit)
+            own.heading = own.heading._replace(unit=unit)
             own.take_as("metric", "it shares the unit of the column beside it")
 
 

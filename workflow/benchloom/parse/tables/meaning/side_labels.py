@@ -7,7 +7,7 @@ from typing import NamedTuple
 from benchloom.parse.tables.meaning.columns import TableColumn
 from benchloom.parse.words import headings
 from benchloom.parse.words.headings import MEASURES, QUANTITY_WORDS, STEPS_OR_WAYS
-from benchloom.parse.words.names import SIDES, is_baseline
+from benchloom.parse.words.names import SIDES, is_baseline, ordinal
 
 _NO_LABELS = QUANTITY_WORDS - STEPS_OR_WAYS
 
@@ -31,7 +31,9 @@ def labelled(alike: list[TableColumn]) -> list[Labelled]:
     telling = {w for c in compared for r in c.rivals for w in c.heading.words - r.heading.words}
     # `CPU | GPU` are two parts of the work, unless something else shows that they are ways.
     has_ways = len({c.factor for c in alike}) == 1 and (compared or varying - QUANTITY_WORDS)
-    by_words = [_split(column, {*SIDES, "this"} & varying) for column in alike]
+    by_words = [
+        _split(column, {*SIDES, "this", *map(ordinal, (1, 2))} & varying) for column in alike
+    ]
     if len(said := {own.label.lower() for own in by_words} - {""}) == 1:
         # In `time | ref time`, `time` is the other side.
         other = "new" if is_baseline(*said) else "old"
@@ -43,7 +45,8 @@ def labelled(alike: list[TableColumn]) -> list[Labelled]:
     splits = [
         s
         for s in splits
-        if not any(o.label[:1].isdigit() and everything - varying - QUANTITY_WORDS for o in s)
+        if s is by_words
+        or not any(o.label[:1].isdigit() and everything - varying - QUANTITY_WORDS for o in s)
     ]
     splits.append([_split(column, everything - QUANTITY_WORDS) for column in alike])
     return max((_with_others(_shared(split), alike) for split in splits), key=len)

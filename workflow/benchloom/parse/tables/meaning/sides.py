@@ -62,7 +62,9 @@ def take_sides(
             _take(own)
     has_sides = sure or any(column.variant for column in stated)
     if not (has_sides or _take_rows(columns, in_rows, free, derived, grid, reading)):
-        sure = _likely_sides(groups, columns, bool(free and derived), grid, reading)
+        sure = _likely_sides(
+            groups, columns, bool(free and (derived or with_role(columns, "ratio"))), grid, reading
+        )
     elif not has_sides and quantity is not None and free[1:] and len(by_unit) == 1:
         _take_as_cases(free, columns, quantity)
     spellings = {own.label.lower(): own.label for own in reversed(sure)}
@@ -135,6 +137,8 @@ def _likely_sides(
         return []
     taken, labels = [own.column for own in found], dict.fromkeys(repr(own.label) for own in found)
     others = [column for column in with_role(columns, "metric") if column not in taken]
+    if grid.separator in "| ":
+        others = [c for c in others if not any(under_label(c, own.label) for own in found)]
     has_others = not all(column.heading.words & STATISTICS for column in others)
     if len(found) < len(labels) * len({own.quantity.name for own in found}) and has_others:
         return []  # sides would all have the same quantities
