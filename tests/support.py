@@ -9,6 +9,7 @@ from pathlib import Path
 import yaml
 
 from benchloom.analysis import load_study
+from tests.forking import run_module
 
 ROOT = Path(__file__).parent.parent
 DYNAMO_HEADER = "dev,name,batch_size,speedup,abs_latency\n"
@@ -58,16 +59,23 @@ def snakemake_command(*args):
 
 
 def snakemake(project, *args, check=True, env=None):
-    """Run the real Snakemake. Its two streams come back together, as `stdout` and `stderr`."""
-    done = subprocess.run(
-        snakemake_command(*args),
-        cwd=project,
-        env=os.environ | (env or {}),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        timeout=900,
-    )
-    done.stderr = done.stdout
+    """Run the real Snakemake. Its two streams come back together, as `stdout` and `stderr`.
+
+    With `env` it starts in a new Python, which takes seconds longer.
+    """
+    command = snakemake_command(*args)
+    if env is None:
+        done = run_module("snakemake", command[3:], project)
+    else:
+        done = subprocess.run(
+            command,
+            cwd=project,
+            env=os.environ | env,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=900,
+        )
+        done.stderr = done.stdout
     assert done.returncode == 0 or not check, done.stdout
     return done

@@ -16,8 +16,10 @@ from benchloom.model.system.owned import own_folder
 from benchloom.pipeline.measure import measure_job
 from benchloom.run.config import benchmark_of
 from benchloom.run.planning.plan import make_plan
+from tests.forking import run_module
 from tests.support import DYNAMO_HEADER
 
+JOB = "benchloom.pipeline.measure_job"
 STAND_IN = Path(__file__).with_name("stand_in")
 # In a command: the id of the job's process, which is the parent of its stopwatch.
 JOB_PID = "$(cut -d ' ' -f 4 /proc/$PPID/stat)"
@@ -50,18 +52,16 @@ def log_of(project):
 
 
 def measure(project, config, status=0, **options):
-    """Run each pending job, and return what they printed."""
+    """Run each pending job, and return what they printed. `options` are for `subprocess.run`."""
     printed = ""
     for name in pending(project, config):
         job = {"on_cluster": False, "study": "b", "job": name}
         arguments = [json.dumps(job | {"config": config}, default=str), log_of(project)]
-        done = subprocess.run(
-            [sys.executable, "-m", "benchloom.pipeline.measure_job", *arguments],
-            cwd=project,
-            capture_output=True,
-            text=True,
-            **options,
-        )
+        if options:
+            command = [sys.executable, "-m", JOB, *arguments]
+            done = subprocess.run(command, cwd=project, capture_output=True, text=True, **options)
+        else:
+            done = run_module(JOB, arguments, project)
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr
         printed += done.stderr
