@@ -8,6 +8,8 @@ import pandas as pd
 from tests.support import dynamo_csv, make_project, snakemake, write
 
 STAGES = ["parse", "consolidate", "aggregate", "chart"]
+# Several tests in a row end with the same files, and so share a clean build.
+_last_clean_build = {}
 
 
 def small_project(tmp_path, studies=("one",), config=None):
@@ -44,12 +46,15 @@ def table(project, name, study="one"):
     return pd.read_parquet(project / f"results/{study}/{name}.parquet")
 
 
-def assert_equals_clean_build(project, tmp_path, cores=2, env=None):
+def assert_equals_clean_build(project, tmp_path, cores=2):
     clean = tmp_path / "clean"
     shutil.rmtree(clean, ignore_errors=True)
     ignore = shutil.ignore_patterns("results", ".snakemake")
     shutil.copytree(project, clean, symlinks=True, ignore=ignore)
-    snakemake(clean, "--cores", cores, env=env)
-    built, expected = contents(project / "results"), contents(clean / "results")
+    inputs = contents(clean), cores
+    if _last_clean_build.get("inputs") != inputs:
+        snakemake(clean, "--cores", cores)
+        _last_clean_build.update(inputs=inputs, built=contents(clean / "results"))
+    built, expected = contents(project / "results"), _last_clean_build["built"]
     assert sorted(built) == sorted(expected)
     assert [name for name in expected if built[name] != expected[name]] == []
