@@ -1,12 +1,13 @@
 """`python -m MODULE` without its seconds of imports: a fork of a process that has done them.
 
-The fork has the test's folder and environment, but Python started before they were set. A test
-of what happens as Python starts, or of which copy of benchloom it imports, needs `subprocess`.
+The fork has the test's folder and environment, but Python started before they were set. So it runs
+no `sitecustomize` of the test's, and has the installed benchloom whatever PYTHONPATH says.
 """
 
 import gc
 import multiprocessing
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -20,13 +21,30 @@ _IMPORTED = [
     *("benchloom.pipeline.project", "benchloom.pipeline.measure", "benchloom.pipeline.read_back"),
 ]
 _BEFORE_ANY_TEST = dict(os.environ)
+# These variables act only as a process starts.
+_READ_AT_START = re.compile(r"LD_|LC_|LANG|TZ$|PYTHON(?!PATH)")
 _SECONDS = 900
 
 
-def run_module(module, arguments, cwd):
-    """Like `subprocess.run`. Its two streams come back together, as `stdout` and `stderr`."""
-    _start_server()
+def run_module(module, arguments, cwd, **options):
+    """Like `subprocess.run`. Its two streams come back together, as `stdout` and `stderr`.
+
+    With any of that function's `options`, it starts a new Python.
+    """
     command = [module, *map(str, arguments)]
+    changed = os.environ.items() ^ _BEFORE_ANY_TEST.items()
+    if not (options or any(_READ_AT_START.match(name) for name, _ in changed)):
+        return _run_forked(command, cwd)
+    printing = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    done = subprocess.run(
+        [sys.executable, "-m", *command], cwd=cwd, timeout=_SECONDS, **printing, **options
+    )
+    done.stderr = done.stdout
+    return done
+
+
+def _run_forked(command, cwd):
+    _start_server()
     with tempfile.NamedTemporaryFile() as output:
         given = command, cwd, dict(os.environ), output.name
         process = multiprocessing.get_context("forkserver").Process(target=_become, args=given)

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -53,9 +52,13 @@ def make_project(tmp_path, config=None):
     return project
 
 
-def snakemake_command(*args):
+def _with_cores(args):
     cores = [] if "--cores" in args else ["--cores", "2"]
-    return [sys.executable, "-m", "snakemake", *cores, *map(str, args)]
+    return [*cores, *map(str, args)]
+
+
+def snakemake_command(*args):
+    return [sys.executable, "-m", "snakemake", *_with_cores(args)]
 
 
 def snakemake(project, *args, check=True, env=None):
@@ -63,19 +66,7 @@ def snakemake(project, *args, check=True, env=None):
 
     With `env` it starts in a new Python, which takes seconds longer.
     """
-    command = snakemake_command(*args)
-    if env is None:
-        done = run_module("snakemake", command[3:], project)
-    else:
-        done = subprocess.run(
-            command,
-            cwd=project,
-            env=os.environ | env,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=900,
-        )
-        done.stderr = done.stdout
+    options = {"env": os.environ | env} if env else {}
+    done = run_module("snakemake", _with_cores(args), project, **options)
     assert done.returncode == 0 or not check, done.stdout
     return done

@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 import time
 from contextlib import chdir
 from pathlib import Path
@@ -19,7 +18,6 @@ from benchloom.run.planning.plan import make_plan
 from tests.forking import run_module
 from tests.support import DYNAMO_HEADER
 
-JOB = "benchloom.pipeline.measure_job"
 STAND_IN = Path(__file__).with_name("stand_in")
 # In a command: the id of the job's process, which is the parent of its stopwatch.
 JOB_PID = "$(cut -d ' ' -f 4 /proc/$PPID/stat)"
@@ -57,11 +55,7 @@ def measure(project, config, status=0, **options):
     for name in pending(project, config):
         job = {"on_cluster": False, "study": "b", "job": name}
         arguments = [json.dumps(job | {"config": config}, default=str), log_of(project)]
-        if options:
-            command = [sys.executable, "-m", JOB, *arguments]
-            done = subprocess.run(command, cwd=project, capture_output=True, text=True, **options)
-        else:
-            done = run_module(JOB, arguments, project)
+        done = run_module("benchloom.pipeline.measure_job", arguments, project, **options)
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr
         printed += done.stderr
