@@ -182,6 +182,18 @@ def test_a_profile_leaves_out_cuptis_own_overhead():
     assert "aten::ones" in names and "Activity Buffer Request" not in names
 
 
+def test_a_profile_does_not_repeat_a_call_that_is_slow_outside_its_operators():
+    calls = []
+
+    def call():
+        time.sleep(0.01)
+        calls.append(torch.ones(1))
+
+    profiling.capture(timed_call(call), on_gpu=False)
+    # Two to learn how long it is, and one for each of the five captures.
+    assert len(calls) <= 7
+
+
 def test_the_scripted_nvml_has_the_real_ones_names_and_arguments():
     real = pytest.importorskip("pynvml")
     for name, ours in vars(pretend_nvml).items():
@@ -402,6 +414,7 @@ def test_what_a_graph_cannot_hold_is_timed_whole_and_all_variants_alike(tmp_path
 
 
 ON_THE_HOST = """
+import torch
 import pretend_cuda
 
 def workload(kernel, host, is_candidate):
@@ -434,7 +447,8 @@ def test_a_case_keeps_its_timer_through_a_history_or_says_that_it_could_not(tmp_
     config = benchmark({"file": "work.py"}, ["a"], revision="commit", **QUICKLY)
     for microseconds, more in [(227, ""), (232, ""), (232, "pretend_cuda.GPU.not_in_a_capture()")]:
         text = WORKLOAD.replace("microseconds, factor", f"{microseconds=}, factor=1")
-        write(tmp_path / "work.py", text.replace("return 1.0", more))
+        # With torch as its first import, a job's processes are forked from one parent.
+        write(tmp_path / "work.py", "import torch" + text.replace("return 1.0", more))
         git(tmp_path, "add", "work.py")
         git(tmp_path, "commit", "--quiet", "--message", "change")
         measure(tmp_path, config)

@@ -1,6 +1,7 @@
 """Where one call's time goes, by operator and kernel."""
 
 import re
+import time
 from typing import Any
 
 import torch
@@ -26,6 +27,11 @@ def capture(timed: TimedCall, on_gpu: bool) -> list[dict[str, Any]]:
     # The first capture pays for starting the profiler, and only tells how long a call is.
     first = _capture_calls(timed, on_gpu, 1)
     seconds = max(sum(entry.get(name, 0) for entry in first) for name in _OWN_TIMES)
+    if not timed.before and seconds < _CAPTURE_SECONDS:
+        # The operators' times leave out Python's own, which may be nearly all of the call.
+        started = time.perf_counter()
+        timed.run()
+        seconds = max(seconds, time.perf_counter() - started)
     calls = 1 if timed.before else int(_CAPTURE_SECONDS / max(seconds, 1e-6))
     captures = [
         _capture_calls(timed, on_gpu, min(max(calls, 1), _MOST_CALLS)) for _ in range(_CAPTURES)
