@@ -77,10 +77,11 @@ def test_changing_a_reader_redoes_parsing(tmp_path):
     project = small_project(tmp_path)
     shutil.copytree(ROOT / "workflow", tmp_path / "workflow")
     env = {"PYTHONPATH": str(tmp_path / "workflow")}
-    snakemake(project, env=env)
+    target = "results/one/measurements.parquet"
+    snakemake(project, target, env=env)
     reader = tmp_path / "workflow/benchloom/parse/formats/models/dynamo.py"
     reader.write_text(reader.read_text().replace("(metrics.TIME, 1e-3)", "(metrics.TIME, 1.0)"))
-    assert "read 4 of 4 files" in snakemake(project, env=env).stdout
+    assert "read 4 of 4 files" in snakemake(project, target, env=env).stdout
     assert times(project)["before/1.csv"] == 10010
 
 

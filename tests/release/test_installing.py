@@ -12,7 +12,9 @@ pytestmark = pytest.mark.slow
 
 
 def call(*command, cwd):
-    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    # The install leaves compiling to the first import, which must therefore keep its bytecode.
+    dropped = "PYTHONPATH", "PYTHONDONTWRITEBYTECODE"
+    env = {name: value for name, value in os.environ.items() if name not in dropped}
     done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr

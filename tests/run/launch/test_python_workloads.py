@@ -37,7 +37,8 @@ def test_planted_changes_get_their_verdicts(tmp_path):
         "slow": {"args": {"seconds": 0.1}},
         "wrong": {"args": {"seconds": 0.002, "error": 0.01}},
     }
-    measure(tmp_path, benchmark({"file": "work.py"}, variants, runs=3, timing=BRIEFLY))
+    settings = {"runs": 3, "timing": BRIEFLY, "rates": False, "profile": False}
+    measure(tmp_path, benchmark({"file": "work.py"}, variants, **settings))
     # The threshold is a margin for shared CPUs.
     write(tmp_path / "raw/b/study.yaml", "threshold: 0.25")
     found = results(tmp_path)
@@ -69,7 +70,7 @@ def workload(fault):
 def test_each_failure_has_its_cause_and_log_and_the_other_cases_go_on(tmp_path):
     write(tmp_path / "work.py", FAILS)
     workload = {"file": "work.py", "params": {"fault": ["memory", "crash", "package", "none"]}}
-    measure(tmp_path, benchmark(workload, ["a"], runs=1, timing=BRIEFLY))
+    measure(tmp_path, benchmark(workload, ["a"], runs=1, timing=BRIEFLY, rates=False))
     rows = results(tmp_path).summary.query("metric == 'time'")
     causes = {json.loads(row.params)["fault"]: row.detail for row in rows.itertuples()}
     assert causes.pop("memory").startswith("out of memory")
