@@ -8,6 +8,8 @@ BIN := .venv/bin
 comma := ,
 EXTRAS := slurm$(if $(filter no,$(TORCH)),,$(comma)torch)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# With another Python on the PATH, every measured command would have its packages watched too.
+PYTEST := PATH="$(CURDIR)/$(BIN):$$PATH" pytest
 
 .PHONY: all test thorough check lint clean
 
@@ -16,15 +18,15 @@ all: .venv/installed-$(TORCH)
 
 # One worker more than two cores, as many tests wait on processes that sleep.
 test: lint
-	$(BIN)/pytest --numprocesses 3 --dist worksteal -m "not thorough"
+	$(PYTEST) --numprocesses 3 --dist worksteal -m "not thorough"
 
 # The longest tests, which would take CI past half an hour.
 thorough: .venv/installed-dev-$(TORCH)
-	$(BIN)/pytest --numprocesses 3 --dist worksteal -m thorough
+	$(PYTEST) --numprocesses 3 --dist worksteal -m thorough
 
 # The quick tests: those that are not marked `slow`.
 check: lint
-	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow and not thorough"
+	$(PYTEST) --numprocesses 2 --dist worksteal -m "not slow and not thorough"
 
 lint: .venv/installed-dev-$(TORCH)
 	$(BIN)/ruff check .
