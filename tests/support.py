@@ -2,13 +2,13 @@
 
 import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import yaml
 
 from benchloom.analysis import load_study
+from tests.forking import run_module
 
 ROOT = Path(__file__).parent.parent
 DYNAMO_HEADER = "dev,name,batch_size,speedup,abs_latency\n"
@@ -52,22 +52,21 @@ def make_project(tmp_path, config=None):
     return project
 
 
-def snakemake_command(*args):
+def _with_cores(args):
     cores = [] if "--cores" in args else ["--cores", "2"]
-    return [sys.executable, "-m", "snakemake", *cores, *map(str, args)]
+    return [*cores, *map(str, args)]
+
+
+def snakemake_command(*args):
+    return [sys.executable, "-m", "snakemake", *_with_cores(args)]
 
 
 def snakemake(project, *args, check=True, env=None):
-    """Run the real Snakemake. Its two streams come back together, as `stdout` and `stderr`."""
-    done = subprocess.run(
-        snakemake_command(*args),
-        cwd=project,
-        env=os.environ | (env or {}),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        timeout=900,
-    )
-    done.stderr = done.stdout
+    """Run the real Snakemake. Its two streams come back together, as `stdout` and `stderr`.
+
+    With `env` it starts in a new Python, which takes seconds longer.
+    """
+    options = {"env": os.environ | env} if env else {}
+    done = run_module("snakemake", _with_cores(args), project, **options)
     assert done.returncode == 0 or not check, done.stdout
     return done

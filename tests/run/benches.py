@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 import time
 from contextlib import chdir
 from pathlib import Path
@@ -16,6 +15,7 @@ from benchloom.model.system.owned import own_folder
 from benchloom.pipeline.measure import measure_job
 from benchloom.run.config import benchmark_of
 from benchloom.run.planning.plan import make_plan
+from tests.forking import run_module
 from tests.support import DYNAMO_HEADER
 
 STAND_IN = Path(__file__).with_name("stand_in")
@@ -50,18 +50,12 @@ def log_of(project):
 
 
 def measure(project, config, status=0, **options):
-    """Run each pending job, and return what they printed."""
+    """Run each pending job, and return what they printed. `options` are for `subprocess.run`."""
     printed = ""
     for name in pending(project, config):
         job = {"on_cluster": False, "study": "b", "job": name}
         arguments = [json.dumps(job | {"config": config}, default=str), log_of(project)]
-        done = subprocess.run(
-            [sys.executable, "-m", "benchloom.pipeline.measure_job", *arguments],
-            cwd=project,
-            capture_output=True,
-            text=True,
-            **options,
-        )
+        done = run_module("benchloom.pipeline.measure_job", arguments, project, **options)
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr
         printed += done.stderr
