@@ -9,7 +9,7 @@ from benchloom.model.rows import GUESS, READ_AS, Part
 from benchloom.model.settings.study_yaml import ReadOptions
 from benchloom.parse.documents.found import Found
 from benchloom.parse.format import CATCH_ALL_ORDER, LAST_RESORT_ORDER, WRAPPER_ORDER
-from benchloom.parse.pattern_making import pattern_remedy
+from benchloom.parse.pattern_making import pattern_remedy, wider_formats
 from benchloom.parse.reading import UNREAD, Note, problem
 from benchloom.parse.text.document import Document
 from benchloom.parse.words.cells import SUMS_UP, is_summary
@@ -142,7 +142,11 @@ def doubt_unread_lines(found: Found, options: ReadOptions) -> Found:
     )
     message = f"{numbers} not read ({where})"
     formats = "+".join(dict.fromkeys(part.format for part in found.parts))
-    too = {} if is_from_lines else {"to read them too": {"format": f"{formats}+named-values"}}
+    too = (
+        wider_formats("\n".join(note.text for note in lines))
+        if is_from_lines
+        else {"to read them too": {"format": f"{formats}+named-values"}}
+    )
     remedies = {**too, **pattern_remedy([note.text for note in lines])}
     remedies["if they are no results"] = {"format": formats}
     if is_from_lines and left - sum(note.numbers for note in sentences) > read:

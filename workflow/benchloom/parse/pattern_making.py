@@ -7,9 +7,10 @@ from itertools import islice, pairwise, takewhile
 
 from benchloom.model.errors import Remedies
 from benchloom.parse.documents.labels import is_run
+from benchloom.parse.lines.parts import COUNTER
 from benchloom.parse.text.delimited import is_rule
 from benchloom.parse.words.cells import ARROW
-from benchloom.parse.words.figures import count_results, runs_on, why_no_result
+from benchloom.parse.words.figures import count_results, count_speeds, runs_on, why_no_result
 from benchloom.parse.words.headings import (
     is_measured,
     name_of_unit,
@@ -17,7 +18,6 @@ from benchloom.parse.words.headings import (
     snake_case,
     unit_in,
 )
-from benchloom.parse.words.line_parts import COUNTER
 
 # A number that is no part of a name, a shape or a version.
 _NUMBER = re.compile(
@@ -27,6 +27,14 @@ _DECIMAL = re.compile(r"(?<![\w.])\d+\.\d+(?!\.?\d)")
 _UNIT = re.compile(r" ?([A-Za-zµμ][\w/]*)(?![\w/]| *[:=] *\d)")
 _RATIO = re.compile(r" ?[x×%](?!\w)")
 _MOST_LINES, _MOST_NUMBERS, _MOST_PATTERNS = 500, 16, 4
+
+
+def wider_formats(text: str) -> Remedies:
+    """The formats that read what a text's lines leave. Those that add nothing are never shown."""
+    ways = {"to read every number": {"format": "bare-values"}} if re.search(r"\d", text) else {}
+    if any(map(count_speeds, text.split("\n")[:_MOST_LINES])):
+        return {"to read the sentences": {"format": "sentences"}} | ways
+    return ways
 
 
 def pattern_remedy(lines: Sequence[str]) -> Remedies:

@@ -5,7 +5,7 @@ from itertools import islice
 
 from benchloom.model.errors import BenchloomError
 from benchloom.parse import limits
-from benchloom.parse.pattern_making import pattern_remedy
+from benchloom.parse.pattern_making import pattern_remedy, wider_formats
 from benchloom.parse.reading import Reading
 from benchloom.parse.tables.finding.lines import filled_lines
 from benchloom.parse.tables.finding.scan import as_headers
@@ -39,7 +39,7 @@ def why_unknown(document: Document) -> BenchloomError:
         for problem in reading.problems:
             return BenchloomError(problem.message, problem.line)
     error = _why_no_table(document) or BenchloomError(_UNKNOWN)
-    error.remedies = pattern_remedy(document.lines)
+    error.remedies = {**wider_formats(document.text), **pattern_remedy(document.lines)}
     return error
 
 

@@ -7,8 +7,8 @@ from statistics import median
 from typing import NamedTuple
 
 from benchloom.model.settings.study_yaml import Pattern
+from benchloom.parse.lines.parts import COUNTER
 from benchloom.parse.logs.cleaning import less_colours
-from benchloom.parse.words.line_parts import COUNTER
 
 # What changes between samples of one case: decimals, dates, times of day and addresses.
 _INCIDENTAL = re.compile(r"\d+(?:[.:/-]\d+)+\w*|0x\w+")

@@ -5,25 +5,34 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, starmap
 from typing import NamedTuple
 
-from benchloom.parse.words.headings import MEASURES, parse_heading, snake_case, spelling, unit_in
-from benchloom.parse.words.names import SIDES
+from benchloom.parse.words.headings import (
+    MEASURES,
+    MULTIPLES,
+    parse_heading,
+    snake_case,
+    spelling,
+    unit_in,
+)
 
 NUMBER = (
     r"(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+|,\d+(?= ?[a-zµ]+\b))?)(?:[eE][+-]?\d+)?"
 )
-_CLOCK = r"\d+m(?:in)? ?\d+(?:\.\d+)?s\b|\d+:\d\d:\d\d(?:\.\d+)?"
+_CLOCK = r"(?:\d+h ?)?\d+m(?:in)? ?\d+(?:\.\d+)?s\b|\d+:\d\d:\d\d(?:\.\d+)?"
 # A number that is no part of a name, a version or a shape, and the words that may be its unit.
 _FIGURE = re.compile(
     rf"(?<![\w.^/@])(?<![\w)]-)(?P<number>{_CLOCK}|-?{NUMBER})(?![.,:x×*/-]?\d|_)"
     r"(?=(?P<unit>(?:\) )? {0,2}[(\[]?(?:[a-z]+ (?=[a-z]+s?/s))?[A-Za-zµμ%][A-Za-z/]*+(?: / s\b)?"
     r"(?: per (?:sec(?:ond)?|s)\b)?(?![\d_]| ?=|: +\d))?)"
 )
+# A range, or several values, that are no figures: `12.1-12.4 us`, `10/20 ms`.
+_RANGE = re.compile(r"(?<![\w.])[\d.]+[-–/][\d.]+ ?(?:[nuµm]s|\w+/s)\b")
+_UNITLESS = re.compile(r" +\d[\d.]*+(?![\w%]| (?:[nuµm]?s|\w+/s)\b)")
 _DECIMAL = re.compile(r"(?<![\w.=-])\d+\.\d+(?![\w.])")
 _NAME_BEFORE = re.compile(
     r"[\w/()\[\] ]{1,40}(?=[:=] *$)|(?<!\d)(?<!\d )(?:\b[A-Za-z][\w/]*|\([\w/]+\))(?= +$)"
 )
 _LONGEST_LINE = 1000
-SENTENCE = "a sentence"
+SENTENCE, COMPARES = "a sentence", "a row that compares the others"
 _UNIT_NAMED = re.compile(
     r"(?i)(?<![a-z/'’])(?:[a-z]+(?:/| per )(?:s|sec|second|ms)|[nµμm]s"
     r"|(?<=in )us|(?<=\d )us|(?<=[(\d])us|(?<=[(\[])s"
@@ -50,21 +59,20 @@ _PHRASES = {
     r"~~[^~]+~~|\*\*|[`']|[~≈](?=\d)|[-,]? \bETA:? [\d.:]+ ?\w*": "",
     r" / s\b| per sec(?:ond)?\b": "/s",
     r"(?<=[\d ][mnuµ]s) per (?=tok|it|step|call)": "/",
-    r"\bfrom +([\d.,]+ ?[\w/µ]*) +to +(?=\d)": r"\1 -> ",
+    r"\bfrom +(\d[\d.,]* ?[\w/µ%]*(?: \([^()]*\))?) +(?:down |up )?to +(?=\d)": r"\1 -> ",
+    r"(?<=[\ds])/(?=\d+\.\d)": " / ",
+    r"\b(\d+h ?\d+m)(?:in)?\b(?! ?\d)": r"\g<1>0s",
     r"(?<=[:=] )\( *([\d.]+)\)": r"\1",
     r"(?<=\d) ?[kK] (?=\w+/s)": "e3 ",
     r"(?<=\d) ?M (?=\w+/s)": "e6 ",
     r"\[[\d.]+ \S+ ([\d.]+ \S+) [\d.]+ [\w/µ]+\]": r"\1",  # an estimate between its bounds
     # A row of benchstat's, without its header.
     r"(?<=\s)([\d.]+\S+) ± ?\d+% +([\d.]+\S+) ± ?\d+% +\S+ +\(p=.*": r"\1 -> \2",
-    r"(?i)(?<=s\)): (?=(?:p\d+|avg|mean|median|min|max): )": " ",
     r"(?<=ms) / +\d+ (?:runs|tokens)\b": "",
     r"^(Benchmark\S+)\s+\d+\s+(?=[\d.]+ ns/op)": r"\1  ",  # Go's count of loops
     r" \([\d.]+ (?:[kMG] )?allocations?: ([\d.]+ \w+)[^()]*\)": r", memory: \1",  # Julia's
     r"(?<![\w.])[\d.]+(?: ?\+ ?[\d.]+)+ ?= ?(?=\d)": "",  # a sum before its result
     r"(?i)(?<=\d) \(default\)": "",  # the setting is the same without the remark
-    r"(?<=[\w)]) +<-+ [A-Za-z ]+$": "",  # a pointer at the line
-    rf"(?i)(?<=[a-z]) \(({'|'.join(sorted(SIDES))})\)": r" \1",
 }
 _REWRITES = [(re.compile(written), plain) for written, plain in _PHRASES.items()]
 _NO_RESULTS = {
@@ -72,8 +80,9 @@ _NO_RESULTS = {
         r"\b\d+ (?:passed|failed|skipped|warnings?)\b.*\bin \d|\bRan \d+ tests? in "
     ),
     "a progress bar": re.compile(r"\[\d+:\d\d(?::\d\d)?[<,]"),
-    "a row that compares the others": re.compile(
-        r"(?i)^[\s|*]*(?:Δ|delta|speed.?up|change|ratio|gain|improvement|diff\w*)\b|%\] \(p = "
+    COMPARES: re.compile(
+        r"(?i)^\W*(?:Δ|delta|speed.?up|change|ratio|gain|improvement|diff(?:erence)?)s?\b"
+        r"(?! rule|.*(?:->|→))|%\] \(p = "
     ),
     "a note": re.compile(r"(?i)^\W*(?:notes?|n\.?b\.?):(?! *[\d.]+,)"),
     "a heading": re.compile(r"^#+ .*\)\s*$|\):\W*$"),
@@ -106,6 +115,18 @@ class PrintedNumber(NamedTuple):
         is_timed = self.base.endswith("s") or self.number.endswith("s")
         return is_timed and not self.unit.lower().endswith("hz")
 
+    def has_decimals(self, digits: int) -> bool:
+        """Whether it has a decimal point, and at least so many digits after its leading zeros."""
+        mantissa = self.number.lower().partition("e")[0]
+        return "." in mantissa and len(re.sub(r"\D", "", mantissa).lstrip("0")) >= digits
+
+    @property
+    def may_be_measured(self) -> bool:
+        """Whether it has more digits than people give to a setting, or is a share or a ratio."""
+        whole = self.number.replace(",", "")
+        is_odd = whole.isdigit() and len(whole.strip("0")) > 4 and int(whole[:18]) % 128 > 0
+        return is_odd or self.has_decimals(2 if self.unit in ("%", "x", "×") else 4)
+
 
 def plainly(text: str) -> str:
     """The line without its markup, and with its figures written in the usual way."""
@@ -115,25 +136,41 @@ def plainly(text: str) -> str:
 
 
 def figures(text: str) -> Iterator[PrintedNumber]:
+    end = 0
     for found in _FIGURE.finditer(text) if len(text) <= _LONGEST_LINE else ():
         number, written = found["number"], found["unit"] or ""
-        unit = written.strip(" ()[")
-        if unit == "min" and not text[found.end() + len(written) :].strip(" .)"):
+        unit, after = written.strip(" ()["), found.end() + len(written)
+        if unit == "min" and not text[after:].strip(" .)"):
             unit = "minute"
         is_known = unit_in(unit) or unit_in(unit.rpartition(" ")[2])
-        if number.endswith("s"):
-            yield PrintedNumber(*found.span(), number)
-        # `8h` and `7B` are more likely heads and parameters than hours and bytes.
-        elif is_known and written not in ("h", "H", "B", "b", "S", "j", "J"):
-            yield PrintedNumber(found.start(), found.end() + len(written), number, unit)
-        elif not written or written[0] in " ()[" or written in ("k", "K", "M"):
-            yield PrintedNumber(*found.span(), number)
+        # `8h` and `7B` are more likely heads and parameters, and `4 x 8` is a shape.
+        is_known = is_known and written not in ("h", "H", "B", "b", "S", "j", "J", " x")
+        if is_known and not _names_next(text[end : found.start()], number, written, text[after:]):
+            end = after + (text[after : after + 1] in ")]" and written.strip()[0] in "([")
+            yield PrintedNumber(found.start(), end, number, unit)
+        elif written in MULTIPLES:
+            yield PrintedNumber(found.start(), end := after, number + written)
+        elif not written or written[0] in " ()[":
+            yield PrintedNumber(found.start(), end := found.end(), number)
+
+
+def _names_next(before: str, number: str, unit: str, after: str) -> bool:
+    """Whether the unit after a number is the next one's name, as in `tflops 585.2 ms 1.8`."""
+    following = _UNITLESS.match(after) if unit[0] == " " else None
+    name = "".join(before.split()[-1:]) if following else ""
+    is_setting = following and "." in following[0] and number.isdigit() and len(name) == 1
+    return bool(is_setting or (name and unit_in(name)) or (following and not name and ")" in unit))
+
+
+def count_speeds(text: str) -> int:
+    """How many times and rates the text has, in any notation."""
+    return sum(figure.is_speed for figure in figures(text)) + len(_RANGE.findall(text))
 
 
 def count_results(text: str) -> int:
     """How many numbers in the line have a time's or a rate's unit, or stand in a row of numbers."""
-    count = 0
-    if "/s" in text or " per " in text or "s): " in text:
+    count = len(_RANGE.findall(text[:_LONGEST_LINE]))
+    if "/s" in text or " per " in text:
         text = plainly(text[: _LONGEST_LINE + 1])
     for figure in figures(text):
         name = _NAME_BEFORE.search(text[max(0, figure.start - 60) : figure.start])
@@ -165,19 +202,18 @@ def units_named(text: str) -> list[str]:
     return list(dict.fromkeys(filter(None, (spelling(unit_in(own)) for own in found))))[:4]
 
 
+def is_wrapped(upper: str, lower: str) -> bool:
+    """Whether a sentence runs on from the upper line to the lower."""
+    if not 55 < len(upper) < 105 or upper.rstrip()[-1:] == ":" or upper[:6] == lower[:6]:
+        return False
+    if _NO_PARAGRAPH.search(upper) or _NO_PARAGRAPH.search(lower) or _STARTS_ANEW.match(lower):
+        return False
+    small = re.findall(rf"(?i)\b(?:{_SMALL_WORD}|in|at|for|so|vs\.?)\s", f"{upper} {lower} ")
+    return len(small) > 2
+
+
 def runs_on(lines: Sequence[str], index: int) -> bool:
     """Whether the line is part of a sentence that is wrapped over several lines."""
-
-    def is_wrapped(upper: str, lower: str) -> bool:
-        if not 55 < len(upper) < 105 or upper.rstrip()[-1:] == ":" or upper[:6] == lower[:6]:
-            return False
-        if _NO_PARAGRAPH.search(upper) or _NO_PARAGRAPH.search(lower) or _STARTS_ANEW.match(lower):
-            return False
-        return (
-            len(re.findall(rf"(?i)\b(?:{_SMALL_WORD}|in|at|for|so|vs\.?)\s", f"{upper} {lower} "))
-            > 2
-        )
-
     return any(starmap(is_wrapped, pairwise(lines[max(0, index - 1) : index + 2])))
 
 

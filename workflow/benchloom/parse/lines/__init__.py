@@ -1,0 +1,1 @@
+"""Results in lines of text that have no header: logs, lists and sentences."""

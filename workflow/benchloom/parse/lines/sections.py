@@ -1,0 +1,59 @@
+"""Keeping rows of one name apart by the text above them, unless a counter makes them samples."""
+
+from collections import Counter
+
+from benchloom.parse.lines.rows import LineRow
+
+_MOST_LEVELS = 6
+_LONGEST_LEVEL = 120
+
+
+def name_sections(rows: list[LineRow]) -> None:
+    """Give each row the nearest lines above it that tell it from others of its name."""
+    paths, parts = _paths(rows)
+    places = [[(row.case, row.counter, key) for key in row.cells] for row in rows]
+
+    def count_apart(sections: list[tuple[str, ...]]) -> int:
+        return len({(own, key) for own, keys in zip(sections, places, strict=True) for key in keys})
+
+    sections: list[tuple[str, ...]] = [()] * len(rows)
+    levels = [["".join(path[depth : depth + 1]) for path in paths] for depth in range(_MOST_LEVELS)]
+    apart = count_apart(sections)
+    for level in [*levels, parts] if apart < sum(map(len, places)) else ():
+        finer = [(text, *section) for text, section in zip(level, sections, strict=True)]
+        if (count := count_apart(finer)) == apart:
+            continue
+        apart = count
+        if level is parts:
+            for row, part in zip(rows, parts, strict=True):
+                row.settings |= {"part": part} if part != "1" else {}
+        else:
+            sections = finer
+    for row, section in zip(rows, sections, strict=True):
+        row.section = ", ".join(text[-_LONGEST_LEVEL:] for text in section if text)
+
+
+def _paths(rows: list[LineRow]) -> tuple[list[tuple[str, ...]], list[str]]:
+    """For each row, the lines that hold for it, nearest first, and how often its steps began."""
+    gaps = [row.above for row in rows if row.above]
+    counts = Counter(text for gap in gaps for text in set(gap))
+    paths, parts = [], []
+    path: tuple[str, ...] = ()
+    # For each series of steps: its last step, its path, and its number.
+    series: dict[object, tuple[int, tuple[str, ...], int]] = {}
+    for row in rows:
+        # A line that stands above every block tells none apart.
+        new = [
+            text for text in row.above[::-1] if text and (counts[text] < len(gaps) or not gaps[1:])
+        ]
+        # So many new lines replace the innermost headings, and the outer ones still hold.
+        path = (*new, *path[len(new) :])[:_MOST_LEVELS]
+        own, part = path, 1
+        if row.is_step:
+            key, step = (row.case, *row.cells), int(row.counter[:18])
+            last, begun, part = series.get(key, (-1, path, 1))
+            own, part = (path, part + 1) if step < last else (begun if step > last else path, part)
+            series[key] = step, own, part
+        paths.append(own)
+        parts.append(str(part))
+    return paths, parts

@@ -1,0 +1,146 @@
+"""The text around a line's results: their labels, the case's name, and its settings."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from benchloom.parse.words.figures import figures
+from benchloom.parse.words.headings import (
+    MEASURES,
+    QUANTITY_WORDS,
+    STATISTICS,
+    fits_unit,
+    parse_heading,
+    snake_case,
+    words,
+)
+from benchloom.parse.words.names import COMPARED, ROLE_BY_NAME, SUBJECTS, is_setting
+
+MEASURE_WORDS = MEASURES | words("rate speed performance perf")
+_BRACKETS = r"\([^()]*\)|\[[^\[\]]*\]"
+_VALUE = rf"[\d.]+ [KMG]i?B\b|\d+(?: +\d+)+(?![\w.])|[\w.]*(?:{_BRACKETS})|[^\s,;|():]+"
+# `n=8`, but not within a call's brackets, whose arguments stay with it: `normal(std=1)`.
+_ASSIGNED = re.compile(rf"(?<!\w\()(?<![\w.])([A-Za-z_][\w.]*) *= *({_VALUE})")
+# `batch size: 8`, and `device: cuda` at the end of a piece.
+_NAMED = re.compile(r"([A-Za-z][\w /()@]*?) *: +(\d[^\s:]*(?: [KMG]i?B)?(?=[\s:]|$)|[^:]*[^:\s]$)")
+# `batch size 8` and `shape (4, 8)`, if the words are usual for a setting.
+_SPACED = re.compile(
+    r"(?<!\S)(?:((?i:batch|block|seq|num|input|output) \w+)|([A-Za-z]\w*))"
+    r" +(\d[\dx]*|[(\[][\d, ]+[)\]])(?=[\s:.]*$|[:.]? (?![x×] ))"
+)
+_SEPARATOR = re.compile(r"[,;](?: +|$)(?![^()\[\]]*[)\]]|[^<>]*\w>)|\s[/–—-]\s|[|┊│\t]|^\s*[,;]")
+# Between the parts of a name: `gemm: time`, `Decode 3. latency`, but not `Avg. latency`.
+_BREAK = re.compile(r" ?:+ |\] | >+ |(?:(?<=\w{5})|(?<=[\d)]))\. |(?<=\S) {2,}(?=[A-Za-z])")
+_COMPARING = re.compile(r"^.*(?:→|->|=>|\bvs\b\.?|\bversus\b)|^.*\((?=[^()]*$)")
+_LAST_NUMBER = re.compile(r"^.*(?<![\w.@-])\d[\d.]*[)\]]? +(?![ (]|percentile)")
+_PERCENTILE = re.compile(r"p\d+|\d+p")
+
+
+class Label(NamedTuple):
+    """The words just before a number."""
+
+    text: str
+    # What stands between the result before it and the label.
+    rest: str
+    # A colon or an equals sign joins the label to the number.
+    is_attached: bool
+
+
+@lru_cache(1 << 12)
+def label_at_end(gap: str) -> Label:
+    text = gap.rstrip(" \t:=|([")
+    sign = gap[len(text) :].rstrip("([")
+    # In `sort/threads:8` the number belongs to the name.
+    is_in_name = sign == ":" and bool(re.search(r"[./]\S*$", text)) and len(text.split()[-1]) > 12
+    assigned = max((found.end() for found in _ASSIGNED.finditer(text)), default=0)
+    piece = _COMPARING.sub("", _SEPARATOR.split(text[assigned:])[-1])
+    *outer, label = _BREAK.split(piece)
+    # In `size 8 time`, the label starts after the number. A shape such as `8 x 8` is a name.
+    shorter = _LAST_NUMBER.sub("", label)
+    if shorter != label and (outer or names_a_metric(shorter)) and shorter[:1].isalpha():
+        label = shorter
+    elif outer and is_measure(outer[-1]) and names_a_metric(label) and not is_measure(label):
+        label = piece[piece.rfind(outer[-1]) :]  # `latency (ms): p50`
+    rest, label = text[: len(text) - len(label)], tidied(label.replace(": ", " "))
+    return Label(label, rest, bool(label and sign.strip(" \t|")) and not is_in_name)
+
+
+@lru_cache(1 << 12)
+def tidied(text: str) -> str:
+    """The words without the punctuation around them, and without a bracket that was cut in two."""
+    text = " ".join(text.split()).strip('-#•:,;{}"=@→ ').lstrip(">*. ").removesuffix(".")
+    for opening, closing in ("()", "[]"):
+        if text.count(opening) != text.count(closing):
+            text = text.replace(opening, "").replace(closing, "")
+    return text[1:-1].strip() if re.fullmatch(r"\[[^\[]*\]|\( *\)", text) else text.strip()
+
+
+def is_measure(label: str) -> bool:
+    heading = parse_heading(label)
+    return bool(heading.unit or heading.words & MEASURE_WORDS)
+
+
+def is_statistic(word: str) -> bool:
+    return word.lower() in STATISTICS or bool(_PERCENTILE.fullmatch(word.lower()))
+
+
+@lru_cache(1 << 12)
+def names_a_metric(label: str, unit: str = "") -> bool:
+    """Whether the label says what was measured in that unit, and not what was run."""
+    heading = parse_heading(label)
+    if not label or re.search(r"(?<![\w.@])\d+(?![\d%]|th|p\b)|/(?:real|manual)_time$", label):
+        return False
+    is_quantity = all(
+        word in QUANTITY_WORDS or word in MEASURE_WORDS or word == "s" or is_statistic(word)
+        for word in heading.words
+    )
+    # `memory copy: 2 ms` is the time of some work.
+    fits = fits_unit(heading, unit) or heading.words & {"speed", "performance", "cost"}
+    return bool(heading.unit or is_quantity or (is_measure(label) and (fits or not unit)))
+
+
+def is_known_key(key: str) -> bool:
+    """Whether people use the word to say what was run."""
+    name = snake_case(key)
+    return is_setting(name) or name in SUBJECTS or name in COMPARED or name in ROLE_BY_NAME
+
+
+class Wording(NamedTuple):
+    names: tuple[str, ...]
+    settings: tuple[tuple[str, str], ...]
+    # Numbers with no name that may have been measured, and so must stay out of the case's name.
+    numbers: tuple[str, ...]
+
+
+@lru_cache(1 << 12)
+def wording(text: str) -> Wording:
+    """The text between results, sorted into names and settings."""
+    names, settings, numbers = list[str](), list[tuple[str, str]](), list[str]()
+
+    def assigned(found: re.Match[str]) -> str:
+        settings.append((found[1], " ".join(found[2].split())))
+        return "\t"
+
+    def named(found: re.Match[str]) -> str:
+        key, cell = tidied(found[1]), found[2].strip()
+        if not (is_known_key(key) or cell[0].isdigit() or (settings and "=" not in text)):
+            return found[0]  # `gemm: fp16` is a name in two parts
+        settings.append((key, cell))
+        return "\t"
+
+    def spaced(found: re.Match[str]) -> str:
+        key = found[1] or found[2]
+        if key in ("x", "X") or not is_setting(snake_case(key)):
+            return found[0]
+        settings.append((key, found[3]))
+        return "\t"
+
+    # A list of decimals is a kernel's output.
+    text = re.sub(r"\[(?: *-?\d+\.[\de+-]+,?){2,} *\]", "", text)
+    for piece in _SEPARATOR.split(_ASSIGNED.sub(assigned, text)):
+        piece = _SPACED.sub(spaced, _NAMED.sub(named, piece))
+        for figure in reversed([own for own in figures(piece) if own.may_be_measured]):
+            numbers.append(piece[figure.start : figure.end])
+            piece = piece[: figure.start] + piece[figure.end :]
+        names += filter(None, map(tidied, _BREAK.split(piece)))
+    return Wording(tuple(names), tuple(settings), tuple(numbers))
