@@ -25,13 +25,14 @@ _NUMBER = re.compile(
 )
 _DECIMAL = re.compile(r"(?<![\w.])\d+\.\d+(?!\.?\d)")
 _UNIT = re.compile(r" ?([A-Za-zµμ][\w/]*)(?![\w/]| *[:=] *\d)")
+_BARE = re.compile(r"(?m)(?<![\w.>=~-])\d+\.\d+(?!\.\d)|[:=] *\d+ *$|=\d+\.\d")
 _RATIO = re.compile(r" ?[x×%](?!\w)")
 _MOST_LINES, _MOST_NUMBERS, _MOST_PATTERNS = 500, 16, 4
 
 
 def wider_formats(text: str) -> Remedies:
     """The formats that read what a text's lines leave. Those that add nothing are never shown."""
-    ways = {"to read every number": {"format": "bare-values"}} if re.search(r"\d", text) else {}
+    ways = {"to read every number": {"format": "bare-values"}} if _BARE.search(text) else {}
     if any(map(count_speeds, text.split("\n")[:_MOST_LINES])):
         return {"to read the sentences": {"format": "sentences"}} | ways
     return ways

@@ -60,12 +60,13 @@ def explain_each_other(found: list[Passage]) -> None:
 
 
 def _bare(passage: Passage) -> LineParts | None:
-    """The line's parts if every number may be a result, and it has any, and no other settings."""
+    """The line's parts if every number may be a result, and they end it and are no ratios."""
     if passage.rule or passage.parts.values or not re.search(r"\d", passage.text):
         return None
     parts = line_parts(passage.text, takes_bare=True)
     is_ratio = any(parse_heading(value.label.text).words & RATIOS for value in parts.values)
-    return parts if parts.values and not is_ratio and len(parts.tail.split()) < 2 else None
+    is_plain = len(parts.tail.split()) < 2 and not passage.text.lstrip().startswith("(")
+    return parts if parts.values and is_plain and not is_ratio else None
 
 
 def _take_under_headings(found: list[Passage]) -> None:
@@ -85,7 +86,7 @@ def _take_under_headings(found: list[Passage]) -> None:
 def _as_heading(text: str) -> str:
     """The line as the heading of the values below it, if it names a unit or a measure."""
     heading = text.strip(" \t#*=-:")
-    if len(heading) > _LONGEST_HEADING or "  " in heading:
+    if len(heading) > _LONGEST_HEADING or "  " in heading or heading.endswith("."):
         return ""
     if (unit := unit_stated(heading)) and not count_results(text):
         return heading if parse_heading(heading).unit else f"({unit})"
@@ -106,12 +107,13 @@ def _take_beside_results(found: list[Passage]) -> None:
             continue
         first = parts.values[0]
         has_decimals = all("." in value.figure.number for value in parts.values)
-        if has_decimals and first.label.is_attached and len(parts.settings) < len(parts.values):
-            is_exact = first.figure.may_be_measured and not (below and below.names)
-            if is_result.setdefault(first.label.text, bool(above or is_exact)):
-                passage.parts = parts
-                for value in parts.values:
-                    value.is_beside = True
+        if not (has_decimals and first.label.is_attached) or "=" in first.label.rest:
+            continue
+        is_exact = first.figure.may_be_measured and not (below and below.names)
+        if is_result.setdefault(first.label.text, bool(above or is_exact)):
+            passage.parts = parts
+            for value in parts.values:
+                value.is_beside = True
 
 
 def _alike(lines: Iterable[LineParts], start: int) -> list[list[LineParts]]:
@@ -147,7 +149,8 @@ def _take_first_labels(lines: list[LineParts]) -> None:
         ending = [own[0] for own in takewhile(lambda own: len(set(own)) == 1, backwards)][::-1]
         for parts in group:
             first, label = parts.values[0], parts.values[0].label.text
-            kept = " ".join(ending) if has_others and len(labels) > 1 else label
+            is_own = first.is_beside or (not ending and names_a_metric(label, first.figure.unit))
+            kept = " ".join(ending) if has_others and not is_own else label
             if not (first.is_beside or _is_heading(kept, parts.values)):
                 kept = ""
             elif not (first.label.is_attached or names_a_metric(kept, first.figure.unit)):

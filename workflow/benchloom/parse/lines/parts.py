@@ -7,20 +7,18 @@ from itertools import count
 
 from benchloom.parse.lines.rivals import take_sides, take_tags
 from benchloom.parse.lines.values import Joint, Value, find_values, share_units_of_runs
-from benchloom.parse.lines.wording import MEASURE_WORDS, is_known_key, wording
+from benchloom.parse.lines.wording import MEASURE_WORDS, is_known_key, is_status, wording
 from benchloom.parse.text.numbers import parse_number
 from benchloom.parse.words import cells
 from benchloom.parse.words.figures import NUMBER, count_speeds, plainly
 from benchloom.parse.words.headings import (
     MULTIPLES,
-    is_measured,
     name_of_unit,
     parse_heading,
     snake_case,
     unit_in,
-    words,
 )
-from benchloom.parse.words.names import RATIOS, is_setting
+from benchloom.parse.words.names import RATIOS
 
 COUNTER = re.compile(
     r"(?i)(?<!per )(?<!/)\b(?:step|epoch|iter|iteration|trial|round|run)[ :=#\[]*(\d+)"
@@ -38,12 +36,13 @@ _WORKED_OUT = re.compile(
     r"(?i)(?<=[\w%]) *\((?:[^()\w]*[\d.]+ ?[%x×](?![\d ]\d)|[-+−][\d.]+"
     r"|(?:min|max|std)\b.*?\d)[^()]*\)"
 )
-_RATIO = re.compile(r"(?<![\w.])[-+]?\d+(?:\.\d+)?[%x×](?!\w)")
+_RATIO = re.compile(r"(?<![\w.])[-+]?\d+(?:\.\d+)?[%xX×](?!\w)")
 # How often something ran, which a harness decides anew each time.
-_TALLY = re.compile(r"(?<![\w.=])(?:x )?\d[\d,]* (?:calls|events|runs|loops|iterations|samples)\b")
+_TALLY = re.compile(
+    r"(?<![\w.=])(?:x )?\d[\d,]*(?: (?:calls|events|runs|loops|iterations|samples)\b|x(?= *\|))"
+)
 # A name from a program's source, which may stand after its results.
-_IDENTIFIER = re.compile(r"(?=.*(?:[_<]|::|[a-z][A-Z]))[A-Za-z_][\w:.]*(?:<.*>)?")
-_CHECKS = words("correct correctness check allclose")
+_IDENTIFIER = re.compile(r"(?=.*(?:[_<]|::|[a-z]{2}[A-Z]))[A-Za-z_][\w:.]*(?:<.*>)?")
 
 
 @dataclass
@@ -79,8 +78,8 @@ def line_parts(text: str, *, takes_bare: bool = False) -> LineParts:
     for gap in filter(str.strip, [*(value.label.rest for value in values[1:]), parts.tail]):
         _take_rest(gap, parts)
     if comment:
-        parts.names.append(comment.strip())
-    elif text.lstrip()[0].isdigit() and not (parts.names or values[0].label.text):
+        parts.names += wording(comment).names
+    elif text.lstrip()[0].isdigit() and not (parts.names or values[0].label.text or values[1:]):
         parts.names += wording(_RATIO.sub("", parts.tail)).names  # `1.5 s  test_sort`
     if values[1:]:
         share_units_of_runs(values)
@@ -92,7 +91,7 @@ def line_parts(text: str, *, takes_bare: bool = False) -> LineParts:
         parts.settings = {
             key: cell
             for key, cell in parts.settings.items()
-            if is_setting(snake_case(key)) and snake_case(key) != "lr"
+            if (is_known_key(key) or cell[0].isalpha()) and snake_case(key) != "lr"
         }
     return parts
 
@@ -110,17 +109,17 @@ def _take_start(text: str, parts: LineParts) -> None:
     parts.remarks += [*found.numbers, *_TALLY.findall(text)]
     parts.left += sum("." in own and own[-1].isdigit() for own in found.numbers)
     for key, cell in found.settings:
-        (parts.outcomes if _is_status(key, cell) else parts.settings)[key] = cell
+        (parts.outcomes if is_status(key, cell) else parts.settings)[key] = cell
 
 
 def _take_rest(text: str, parts: LineParts) -> None:
     """Take text that follows a result, which mostly tells how the work went."""
-    found = wording(text)
+    found = wording(text, is_start=False)
     for key, cell in found.settings:
         if parse_heading(key).words & RATIOS:
             continue
         is_count = cell.isdigit() and not is_known_key(key)
-        (parts.outcomes if is_count or _is_status(key, cell) else parts.settings)[key] = cell
+        (parts.outcomes if is_count or is_status(key, cell) else parts.settings)[key] = cell
     for name in found.names:
         if _IDENTIFIER.fullmatch(name):
             parts.names.append(name)
@@ -130,12 +129,6 @@ def _take_rest(text: str, parts: LineParts) -> None:
         bare = [own for own in found.numbers if "." in own and own[-1] not in "%x×"]
         parts.left += sum(not _is_inverse(own, parts.values) for own in bare)
         parts.left += count_speeds(" ".join(found.names))
-
-
-def _is_status(key: str, cell: str) -> bool:
-    heading = parse_heading(key)
-    is_word = not cell.isdigit() and (cells.is_gap(cell) or cells.is_pass(cell))
-    return heading.name in _CHECKS or (is_word and is_measured(heading))
 
 
 def _is_inverse(number: str, values: list[Value]) -> bool:
@@ -160,7 +153,7 @@ def headings_of(values: list[Value]) -> list[str]:
     stem = ""
     for value in values:
         unit = value.figure.unit.rpartition(" ")[2]
-        if label := value.label.text:
+        if (label := value.label.text) and not (unit_in(label) and label.isalpha() and unit):
             # `eval time: 2 s (500 tok/s)` has an `eval throughput`.
             stem = " ".join(word for word in label.split() if word.lower() not in MEASURE_WORDS)
             heading = f"{label} ({value.other_unit})" if value.other_unit else label

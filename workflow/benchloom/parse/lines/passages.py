@@ -14,12 +14,13 @@ from benchloom.parse.words.names import SIDES
 
 _LONGEST_LINE = 1000
 _SMALL_WORD = re.compile(
-    r"(?i)(?<![/\w-])(?:the|an?|is|are|was|it|we|to|from|for|of|and|but|than|by|about)(?= [^=:])"
+    r"(?i)(?<![/\w-])(?:the|an?|is|are|was|it|we|to|from|for|of|and|but|than|by|about"
+    r"|now|so|that|which|less|more|only|has|have|be|can|will)(?= [^=:])"
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!vs\.)(?<!\w\.\w\.)(?<!^\d\.) +(?=[A-Z`(])")
 _CLAUSE_END = re.compile(
     r"(?:[,;] | (?=(?:and|but|while|whereas) ))"
-    r"(?![^()]*\)|(?:vs\.?|down from|up from) ~?[\d.]+ ?\w)"
+    r"(?![^()]*\)|(?:vs\.?|down from|up from) ~?[\d.]++ ?[a-zµ])"
 )
 # `old times: [1.5, 1.6, 1.7]`, `Loop times: {8: 1.5, 16: 2.5, 32: 3.5}`, `time: 2 s, 3 s, 2 s`
 _SERIES = re.compile(
@@ -68,7 +69,7 @@ def _unwrapped(document: Document) -> Iterator[tuple[int, int, str]]:
     pieces: list[str] = []
     for line, text in document.numbered():
         pieces.append(text.strip() if pieces else text)
-        if not is_wrapped(text, document.below(line)):
+        if text.endswith(".") or not is_wrapped(text, document.below(line)):
             whole = re.sub(r"^\s*```+(?:[\w+]*\s*$)?|```\s*$", "", " ".join(pieces))
             if whole.strip():
                 yield line - len(pieces) + 1, line, whole
@@ -91,13 +92,12 @@ def _is_prose(text: str) -> bool:
 
 def _is_listed(sentence: str, parts: LineParts) -> bool:
     """Whether the words only label its results: they end in a colon, or nothing follows them."""
-    if not parts.values or _is_prose(
-        " ".join(own.label.rest + own.label.text + " " for own in parts.values[1:])
-    ):
+    between = " ".join(own.label.rest + own.label.text for own in parts.values[1:])
+    if not parts.values or _is_prose(f"{between} ."):
         return False
     label = parts.values[0].label
     follows_colon = label.rest.rstrip().endswith(":") and len(label.text.split()) < 3
-    is_alone = len(parts.values) == 1 or all(value.side for value in parts.values)
+    is_alone = all(own.side or not own.label.text for own in parts.values[1:])
     is_last = is_alone and not re.search(r"[\w.]", re.sub(r"\(.*?\)", "", parts.tail))
     return label.is_attached or follows_colon or (is_last and len(sentence.split()) < 25)
 

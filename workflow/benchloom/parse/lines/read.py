@@ -1,6 +1,7 @@
 """The lines of a text to a table, which is then read as any other, with doubts about its shape."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from benchloom.model.errors import BenchloomError
@@ -83,8 +84,15 @@ def _take_named_sides(rows: list[LineRow], reading: Reading) -> None:
     own_sides = {side for row in rows for side, _ in row.cells} - {""}
     names = list(dict.fromkeys(row.name for row in rows if row.name))
     split = {name: (name, "") for name in own_sides} or sides_in(names)
+    users = defaultdict(set)
+    for row in (row for row in rows if row.name in split):
+        for key in row.settings:
+            users[key].add(split[row.name][0])
     for row in (row for row in rows if row.name in split):
         named, row.name = split[row.name]
+        # A setting that only one side has is part of that side's name.
+        for key in [key for key in row.settings if len(users[key]) == 1 and not own_sides]:
+            named += f" {key}={row.settings.pop(key)}"
         row.cells = {(side or named, heading): cell for (side, heading), cell in row.cells.items()}
     for when, pattern in () if split else likely_sides(names).items():
         reading.offer(when, {"columns": [{"name": "subject", "pattern": pattern}]})

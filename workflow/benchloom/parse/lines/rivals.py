@@ -5,7 +5,7 @@ from collections import Counter
 
 from benchloom.parse.lines.values import COMPARING, Joint, Value
 from benchloom.parse.lines.wording import names_a_metric
-from benchloom.parse.words.cells import sides_of_arrows
+from benchloom.parse.words.cells import is_verdict, sides_of_arrows
 
 # The sides of `1 ms vs 2 ms`, where nothing names them.
 LEFT, RIGHT = "left", "right"
@@ -20,10 +20,11 @@ def take_tags(text: str, values: list[Value]) -> None:
     """Take the words after results as their labels, where they tell those of one unit apart."""
     found = [_TAG.match(text, value.figure.end) for value in values]
     tags = [(own[1] or own[2]).strip(" .") if own else "" for own in found]
-    counts = Counter(value.figure.base for value, tag in zip(values, tags, strict=True) if tag)
+    tags = ["" if is_verdict(tag) else tag for tag in tags]
+    counts = Counter(value.figure.kind for value, tag in zip(values, tags, strict=True) if tag)
     is_versus = any(value.joint is Joint.VERSUS for value in values)
     for value, tag in zip(values, tags, strict=True):
-        if is_versus or (counts[value.figure.base] > 1 and len(set(tags) - {""}) > 1):
+        if is_versus or (counts[value.figure.kind] > 1 and len(set(tags) - {""}) > 1):
             value.tag = tag
 
 
@@ -38,23 +39,23 @@ def take_sides(values: list[Value]) -> None:
                 value.side, value.tag = side, ""
         index += max(1, sum(map(len, groups[1:])))
     # A further result of that unit is a further side: `2 -> 1 ms (cuDNN 3 ms)`.
-    compared = {value.figure.base: value.label.text for value in values if value.side}
-    for value in (own for own in values if not own.side and own.figure.base in compared):
+    compared = {value.figure.kind: value.label.text for value in values if value.side}
+    for value in (own for own in values if not own.side and own.figure.kind in compared):
         name = value.label.text or value.tag
         if name and value is not values[0] and not names_a_metric(name):
             value.side, value.tag = name, ""
-            value.label = value.label._replace(text=compared[value.figure.base])
+            value.label = value.label._replace(text=compared[value.figure.kind])
 
 
 def _groups(values: list[Value], index: int) -> list[list[Value]]:
     """The results on each side of a joint at `index`: `2 ms (5 GB/s) -> 1 ms (10 GB/s)`."""
-    bases = [value.figure.base for value in values]
-    if values[index].joint not in COMPARING or bases[index] not in bases[:index]:
+    kinds = [value.figure.kind for value in values]
+    if values[index].joint not in COMPARING or kinds[index] not in kinds[:index]:
         return []
-    size = bases[:index][::-1].index(bases[index]) + 1
+    size = kinds[:index][::-1].index(kinds[index]) + 1
     groups = [values[index - size : index]]
-    while bases[index : index + size] == bases[index - size : index]:
-        if values[index].joint not in COMPARING:
+    while kinds[index : index + size] == kinds[index - size : index]:
+        if groups[1:] and values[index].joint is not groups[1][0].joint:
             break
         groups.append(values[index : index + size])
         index += size

@@ -14,7 +14,7 @@ from benchloom.parse.words.names import ROLE_BY_NAME
 
 _VARIABLE = re.compile(r"^[ $+]*(?:export )?([A-Z][A-Z\d]*_\w+) ?= ?([\w.,-]+) *$")
 # A number, a shape or a word. Anything longer is more likely code or a message.
-_PLAIN_VALUE = re.compile(r"[\w.,^/:+-]+(?: [\w.-]+){0,3}|[(\[][\d, x]+[)\]]")
+_PLAIN_VALUE = re.compile(r"[\w.,^/:=+-]+(?: [\w.-]+){0,3}|[(\[][\d, x]+[)\]]")
 _MOST_WORDS = 5
 # A time of day or an address, which differs between samples.
 _INCIDENTAL = re.compile(r"\d+(?:[:/-]\d+){2,}[\w.]*|(?:at:? ?)?0x\w+|https?://\S+")
@@ -46,8 +46,9 @@ def line_rows(found: list[Passage], reading: Reading) -> list[LineRow]:
     held, counter, above = dict[str, str](), "", list[str]()
     variables = filter(None, (_VARIABLE.match(own.text) for own in found))
     varied = Counter(name for name, _ in {own.groups() for own in variables})
-    # One `step = 8` is a setting, and no count.
-    is_counted = len({own.parts.counter for own in found} - {""}) > 1
+    counted = [own.parts for own in found if own.parts.counter and not own.parts.values]
+    # `Run 1: gemm`, `Run 2: scan` only number different work.
+    is_counted = len({own.counter for own in counted}) > len({(*own.names,) for own in counted})
     counts = Counter(value.label.text for own in found for value in own.parts.values)
     is_open = False
     for passage in found:

@@ -9,28 +9,34 @@ _LONGEST_LEVEL = 120
 
 
 def name_sections(rows: list[LineRow]) -> None:
-    """Give each row the nearest lines above it that tell it from others of its name."""
+    """Give each row the nearest lines above it that tell it from others of its name.
+
+    Where those fail, a restart of its steps or its remarks do. Other remarks are dropped.
+    """
     paths, parts = _paths(rows)
     places = [[(row.case, row.counter, key) for key in row.cells] for row in rows]
+    marks: list[tuple[str, ...]] = [()] * len(rows)
+    apart = len({key for keys in places for key in keys})
 
-    def count_apart(sections: list[tuple[str, ...]]) -> int:
-        return len({(own, key) for own, keys in zip(sections, places, strict=True) for key in keys})
+    def tells_apart(level: list[str]) -> bool:
+        nonlocal marks, apart
+        if apart == sum(map(len, places)):
+            return False
+        finer = [(text, *mark) for text, mark in zip(level, marks, strict=True)]
+        count = len({(mark, key) for mark, keys in zip(finer, places, strict=True) for key in keys})
+        is_finer = count > apart
+        marks, apart = finer if is_finer else marks, count
+        return is_finer
 
-    sections: list[tuple[str, ...]] = [()] * len(rows)
-    levels = [["".join(path[depth : depth + 1]) for path in paths] for depth in range(_MOST_LEVELS)]
-    apart = count_apart(sections)
-    for level in [*levels, parts] if apart < sum(map(len, places)) else ():
-        finer = [(text, *section) for text, section in zip(level, sections, strict=True)]
-        if (count := count_apart(finer)) == apart:
-            continue
-        apart = count
-        if level is parts:
-            for row, part in zip(rows, parts, strict=True):
-                row.settings |= {"part": part} if part != "1" else {}
-        else:
-            sections = finer
-    for row, section in zip(rows, sections, strict=True):
-        row.section = ", ".join(text[-_LONGEST_LEVEL:] for text in section if text)
+    for depth in range(_MOST_LEVELS):
+        tells_apart(["".join(path[depth : depth + 1]) for path in paths])
+    for row, mark in zip(rows, marks, strict=True):
+        row.section = ", ".join(text[-_LONGEST_LEVEL:] for text in mark if text)
+    has_parts = tells_apart(parts)
+    has_remarks = tells_apart([row.remarks for row in rows])
+    for row, part in zip(rows, parts, strict=True):
+        row.settings |= {"part": part} if has_parts and part != "1" else {}
+        row.remarks = row.remarks if has_remarks else ""
 
 
 def _paths(rows: list[LineRow]) -> tuple[list[tuple[str, ...]], list[str]]:

@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from benchloom.parse.words.names import are_sides, names_sides
+from benchloom.parse.words.names import SIDES, are_sides, names_sides
 
 _MOST_SIDES = 8
 _WORD = re.compile(r"[^\s/_-]+")
@@ -15,13 +15,11 @@ Split = dict[str, tuple[str, str]]
 
 def sides_in(names: Sequence[str]) -> Split:
     """The names split into a side and a case, if their words say which sides they are."""
-    split = {name: _less_word(name, lambda word: names_sides([word, word])) for name in names}
-    if _is_grid(split) and names_sides([side for side, _ in split.values()]):
+    split = {name: _less_side(name) for name in names}
+    if _is_grid(split):
         return split
     # `fused_moe` is a kernel, so only a word that stands alone counts.
-    said = sum(
-        any(names_sides([word]) for word in name.split() if "_" not in word) for name in names
-    )
+    said = sum(any(map(_is_side, name.split())) for name in names)
     is_said = are_sides(list(names)) or said * 2 >= len(names)
     return {name: (name, "") for name in names} if is_said and 1 < len(names) <= _MOST_SIDES else {}
 
@@ -41,12 +39,15 @@ def likely_sides(names: Sequence[str]) -> dict[str, str]:
     return patterns
 
 
-def _less_word(name: str, is_side: Callable[[str], bool]) -> tuple[str, str]:
-    for word in _WORD.finditer(name):
-        if is_side(word[0]):
-            return word[
-                0
-            ], f"{name[: word.start()].strip(' /_-')} {name[word.end() :].strip(' /_-')}".strip()
+def _is_side(word: str) -> bool:
+    word = word.strip("()[]").lower()
+    return word.isalpha() and (word in SIDES or names_sides([word]))
+
+
+def _less_side(name: str) -> tuple[str, str]:
+    for word in (own for own in _WORD.finditer(name) if _is_side(own[0])):
+        around = name[: word.start()], name[word.end() :]
+        return word[0].strip("()[]"), " ".join(own.strip(" /_-") for own in around).strip()
     return "", name
 
 

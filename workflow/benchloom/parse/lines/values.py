@@ -26,8 +26,9 @@ from benchloom.parse.words.names import METADATA, RATIOS, TALLY
 _LIMITS = words("timeout interval eta remaining")
 _OF_THE_MACHINE = re.compile(
     r"(?i)(?:cuda|rocm|hip) runtime$|^(?:total|free|available) (?:global )?mem|clock ?rate|\.\w+$"
-    r"|version|driver|capability|^(?:cuda|cudnn|rocm|python)$|bus width"
+    r"|^(?:cuda|cudnn|rocm|python)$|bus width"
 )
+_OF_SOFTWARE = re.compile(r"(?i)\b(?:versions?|driver|capability)\W+\w*\W*\d")
 # A unit that we do not know, which shows by its slash or its word that it is one.
 _OTHER_UNIT = re.compile(r" ?([A-Za-z]+(?:/[A-Za-z]+)+|cycles|W)\b(?! *[:=])")
 
@@ -85,17 +86,24 @@ def find_values(text: str, *, has_ratio: bool, takes_bare: bool) -> list[Value]:
     found, compared = _joined(text, list(figures(text)), has_ratio=has_ratio)
     values: list[Value] = []
     end = 0
-    for figure in found:
+    # Beside `driver 550`, `runtime 12.4` is a version too.
+    found = [own for own in found if own.is_speed] if _OF_SOFTWARE.search(text) else found
+    for earlier, figure in zip([None, *found], found, strict=False):
         gap = text[end : figure.start]
         other = None if figure.unit else _OTHER_UNIT.match(text, figure.end)
         value = Value(figure, label_at_end(gap), joint_of(gap) if values else Joint.NONE)
-        if values:
+        if earlier and not text[earlier.end : figure.start].strip(" \t|"):
+            value.label = Label("", gap, is_attached=False)  # a number is no label
+        elif values:
             value.label = _completed(value.label, values[-1].label.text)
         # In `sleep 10 ms: 10.2 ms`, the first is part of the name.
-        is_name = text.startswith(":", figure.end) and figure is not found[-1]
+        is_last = figure is found[-1]
+        is_name = text.startswith(":", figure.end) and not is_last
         if other and (value.label.is_attached or "." in figure.number):
             value.other_unit = other[1]
-        if not is_name and _is_result(value, values, figure in compared, takes_bare):
+        if not is_name and _is_result(
+            value, values, is_compared=figure in compared, is_last=is_last, takes_bare=takes_bare
+        ):
             values.append(value)
             end = other.end() if other and value.other_unit else figure.end
             value.figure = figure._replace(end=end)
@@ -113,7 +121,7 @@ def _joined(
         joint = joint_of(gap) if len(gap.split()) < 2 else Joint.NONE
         if joint is Joint.SLASH and "." in left.number:
             found[index - 1] = left._replace(unit=left.unit or right.unit)
-        elif joint in COMPARING:
+        elif joint in COMPARING and (left.kind == right.kind or not (left.unit and right.unit)):
             pair = [own._replace(unit=own.unit or left.unit or right.unit) for own in (left, right)]
             found[index - 1 : index + 1] = pair
             # `4 -> 8` is more likely a changed setting.
@@ -131,7 +139,9 @@ def _completed(label: Label, earlier: str) -> Label:
     return label._replace(text=f"{measure} {label.text}") if is_shared else label
 
 
-def _is_result(value: Value, earlier: list[Value], is_compared: bool, takes_bare: bool) -> bool:
+def _is_result(
+    value: Value, earlier: list[Value], *, is_compared: bool, is_last: bool, takes_bare: bool
+) -> bool:
     figure, label = value.figure, value.label
     heading = parse_heading(label.text)
     is_work = figure.is_speed and (names_kernel(heading) or heading.name == "regression")
@@ -144,8 +154,10 @@ def _is_result(value: Value, earlier: list[Value], is_compared: bool, takes_bare
     is_chosen = is_known_key(label.text) and not is_measure(label.text) and label.is_attached
     if is_chosen or _OF_THE_MACHINE.search(label.text) or METADATA.fullmatch(heading.name):
         return False
-    if is_compared or (value.joint in COMPARING and figure.unit == earlier[-1].figure.unit != ""):
-        return True
+    if value.joint in COMPARING and figure.kind == earlier[-1].figure.kind:
+        return is_compared or bool(figure.unit)
+    if is_compared:
+        return label.is_attached or figure.unit not in ("%", "x", "×")
     if is_ratio or figure.unit in ("x", "×"):
         return takes_bare and not earlier and "." in figure.number
     if value.other_unit or (label.is_attached and heading.name in ("before", "after")):
@@ -163,7 +175,7 @@ def _is_result(value: Value, earlier: list[Value], is_compared: bool, takes_bare
     if value.joint in (Joint.SPACE, Joint.SLASH) and not earlier[-1].figure.unit:
         return "." in figure.number or figure.may_be_measured  # the next of a row of numbers
     if takes_bare:
-        is_count = label.is_attached and not TALLY.fullmatch(heading.name)
+        is_count = is_last and label.is_attached and not TALLY.fullmatch(heading.name)
         return "." in figure.number or is_count or figure.may_be_measured
     return bool(earlier) and label.is_attached and "." in figure.number
 

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from benchloom.parse.words import cells
 from benchloom.parse.words.figures import figures
 from benchloom.parse.words.headings import (
     MEASURES,
@@ -12,13 +13,16 @@ from benchloom.parse.words.headings import (
     fits_unit,
     parse_heading,
     snake_case,
+    unit_in,
     words,
 )
 from benchloom.parse.words.names import COMPARED, ROLE_BY_NAME, SUBJECTS, is_setting
 
 MEASURE_WORDS = MEASURES | words("rate speed performance perf")
+_OF_ANY_UNIT = words("speed performance cost")
+_CHECKS = words("correct correctness check allclose")
 _BRACKETS = r"\([^()]*\)|\[[^\[\]]*\]"
-_VALUE = rf"[\d.]+ [KMG]i?B\b|\d+(?: +\d+)+(?![\w.])|[\w.]*(?:{_BRACKETS})|[^\s,;|():]+"
+_VALUE = rf"[\d.]+ [KMG]i?B\b|\d+(?: +\d+)+(?![\w.])|[\w.]*(?:{_BRACKETS})|[^\s,;|():\]]+"
 # `n=8`, but not within a call's brackets, whose arguments stay with it: `normal(std=1)`.
 _ASSIGNED = re.compile(rf"(?<!\w\()(?<![\w.])([A-Za-z_][\w.]*) *= *({_VALUE})")
 # `batch size: 8`, and `device: cuda` at the end of a piece.
@@ -57,9 +61,10 @@ def label_at_end(gap: str) -> Label:
     *outer, label = _BREAK.split(piece)
     # In `size 8 time`, the label starts after the number. A shape such as `8 x 8` is a name.
     shorter = _LAST_NUMBER.sub("", label)
-    if shorter != label and (outer or names_a_metric(shorter)) and shorter[:1].isalpha():
+    is_apart = outer or _SPACED.match(label) or is_measure(shorter) or is_statistic(shorter)
+    if shorter != label and is_apart and shorter[:1].isalpha():
         label = shorter
-    elif outer and is_measure(outer[-1]) and names_a_metric(label) and not is_measure(label):
+    elif outer and is_measure(outer[-1]) and (unit_in(label) or _is_part(label)):
         label = piece[piece.rfind(outer[-1]) :]  # `latency (ms): p50`
     rest, label = text[: len(text) - len(label)], tidied(label.replace(": ", " "))
     return Label(label, rest, bool(label and sign.strip(" \t|")) and not is_in_name)
@@ -84,6 +89,10 @@ def is_statistic(word: str) -> bool:
     return word.lower() in STATISTICS or bool(_PERCENTILE.fullmatch(word.lower()))
 
 
+def _is_part(label: str) -> bool:
+    return names_a_metric(label) and not is_measure(label)
+
+
 @lru_cache(1 << 12)
 def names_a_metric(label: str, unit: str = "") -> bool:
     """Whether the label says what was measured in that unit, and not what was run."""
@@ -95,8 +104,14 @@ def names_a_metric(label: str, unit: str = "") -> bool:
         for word in heading.words
     )
     # `memory copy: 2 ms` is the time of some work.
-    fits = fits_unit(heading, unit) or heading.words & {"speed", "performance", "cost"}
-    return bool(heading.unit or is_quantity or (is_measure(label) and (fits or not unit)))
+    fits = unit in ("", "%") or fits_unit(heading, unit) or heading.words & _OF_ANY_UNIT
+    return bool(heading.unit or is_quantity or (is_measure(label) and fits))
+
+
+def is_status(key: str, cell: str) -> bool:
+    """Whether it is a check's outcome, or a word in place of a result: `time: OOM`."""
+    is_word = not cell.isdigit() and (cells.is_gap(cell) or cells.is_pass(cell))
+    return snake_case(key) in _CHECKS or (is_word and is_measure(key))
 
 
 def is_known_key(key: str) -> bool:
@@ -113,7 +128,7 @@ class Wording(NamedTuple):
 
 
 @lru_cache(1 << 12)
-def wording(text: str) -> Wording:
+def wording(text: str, *, is_start: bool = True) -> Wording:
     """The text between results, sorted into names and settings."""
     names, settings, numbers = list[str](), list[tuple[str, str]](), list[str]()
 
@@ -123,7 +138,8 @@ def wording(text: str) -> Wording:
 
     def named(found: re.Match[str]) -> str:
         key, cell = tidied(found[1]), found[2].strip()
-        if not (is_known_key(key) or cell[0].isdigit() or (settings and "=" not in text)):
+        is_first = is_start and (not settings or "=" in text)
+        if is_first and not (is_known_key(key) or cell[0].isdigit() or is_status(key, cell)):
             return found[0]  # `gemm: fp16` is a name in two parts
         settings.append((key, cell))
         return "\t"

@@ -21,7 +21,7 @@ _CLOCK = r"(?:\d+h ?)?\d+m(?:in)? ?\d+(?:\.\d+)?s\b|\d+:\d\d:\d\d(?:\.\d+)?"
 # A number that is no part of a name, a version or a shape, and the words that may be its unit.
 _FIGURE = re.compile(
     rf"(?<![\w.^/@])(?<![\w)]-)(?P<number>{_CLOCK}|-?{NUMBER})(?![.,:x×*/-]?\d|_)"
-    r"(?=(?P<unit>(?:\) )? {0,2}[(\[]?(?:[a-z]+ (?=[a-z]+s?/s))?[A-Za-zµμ%][A-Za-z/]*+(?: / s\b)?"
+    r"(?=(?P<unit> {0,2}[(\[]?(?:[a-z]+ (?=[a-z]+s?/s))?[A-Za-zµμ%][A-Za-z/]*+(?: / s\b)?"
     r"(?: per (?:sec(?:ond)?|s)\b)?(?![\d_]| ?=|: +\d))?)"
 )
 # A range, or several values, that are no figures: `12.1-12.4 us`, `10/20 ms`.
@@ -51,6 +51,7 @@ _OF_SOFTWARE = re.compile(
     r"(?i)version|driver|cuda|cudnn|rocm|python|torch|ubuntu|[GM]Hz|capability|: +[\d.]+ [KMG]i?B$"
 )
 _NO_PARAGRAPH = re.compile(r"\||\S\s{3,}\S|\t|^\s*(?:```|$)")
+_ITEM = re.compile(r"\s*(?:[-*]|\d+[.)]) ")
 _STARTS_ANEW = re.compile(
     r"\s*(?:[-*#>]+ |\d+[.)] |[\w ()/-]{1,40}[:=]\s*(?:(?:from +|~)?\d|$)|\S+,\S+$)"
 )
@@ -110,6 +111,11 @@ class PrintedNumber(NamedTuple):
         return unit.base if unit else ""
 
     @property
+    def kind(self) -> str:
+        """What numbers must share to be compared: a base unit, or else the unit as written."""
+        return "s" if self.number.endswith("s") else self.base or self.unit
+
+    @property
     def is_speed(self) -> bool:
         """Whether it is a time or a rate. A size or a clock's frequency is usually a setting."""
         is_timed = self.base.endswith("s") or self.number.endswith("s")
@@ -159,7 +165,7 @@ def _names_next(before: str, number: str, unit: str, after: str) -> bool:
     following = _UNITLESS.match(after) if unit[0] == " " else None
     name = "".join(before.split()[-1:]) if following else ""
     is_setting = following and "." in following[0] and number.isdigit() and len(name) == 1
-    return bool(is_setting or (name and unit_in(name)) or (following and not name and ")" in unit))
+    return bool(is_setting or (name and unit_in(name)))
 
 
 def count_speeds(text: str) -> int:
@@ -208,6 +214,8 @@ def is_wrapped(upper: str, lower: str) -> bool:
         return False
     if _NO_PARAGRAPH.search(upper) or _NO_PARAGRAPH.search(lower) or _STARTS_ANEW.match(lower):
         return False
+    if _ITEM.match(upper) and lower.lstrip()[:1].islower():
+        return True
     small = re.findall(rf"(?i)\b(?:{_SMALL_WORD}|in|at|for|so|vs\.?)\s", f"{upper} {lower} ")
     return len(small) > 2
 
