@@ -14,6 +14,7 @@ from benchloom.parse.reading import UNREAD, Note, problem
 from benchloom.parse.text.document import Document
 from benchloom.parse.words.cells import SUMS_UP, is_summary
 from benchloom.parse.words.figures import (
+    ASIDES,
     SENTENCE,
     count_in_columns,
     count_results,
@@ -52,11 +53,12 @@ def lines_left(document: Document, found: Found) -> Iterator[Note]:
         ):
             continue
         rule = why_no_result(text) or (SENTENCE if runs_on(document.lines, index) else "")
+        rule = SENTENCE if rule in ASIDES[1:] else rule
         if first <= line <= last:
             rule = f"no result of the format {found.parts[0].format}"
         elif is_summary(text.partition(":")[0].strip()):
             rule = SUMS_UP
-        elif not rule and _quotes(text, values):
+        elif rule in ("", SENTENCE) and _quotes(text, values):
             rule = "it quotes values that were read"
         yield Note(
             line,
@@ -127,7 +129,9 @@ def doubt_unread_lines(found: Found, options: ReadOptions) -> Found:
     read = sum(len(part.rows) for part in found.parts)
     is_from_lines = all(own.order >= LAST_RESORT_ORDER for own in found.formats)
     sentences = [note for note in found.notes if note.rule == SENTENCE]
-    if is_from_lines and sum(note.numbers for note in sentences) >= read:
+    # Beside so few results, or with two figures, a sentence may well hold more of them.
+    told = [note.numbers for note in sentences]
+    if is_from_lines and (sum(told) * 4 >= read or max(told, default=0) > 1):
         lines = sorted(lines + sentences)
     left = sum(note.numbers for note in lines)
     # A tool's log has many other times, but what a person pasted beside its output is meant.
@@ -143,13 +147,13 @@ def doubt_unread_lines(found: Found, options: ReadOptions) -> Found:
     message = f"{numbers} not read ({where})"
     formats = "+".join(dict.fromkeys(part.format for part in found.parts))
     too = (
-        wider_formats("\n".join(note.text for note in lines))
+        wider_formats([note.text for note in lines])
         if is_from_lines
         else {"to read them too": {"format": f"{formats}+named-values"}}
     )
     remedies = {**too, **pattern_remedy([note.text for note in lines])}
     remedies["if they are no results"] = {"format": formats}
-    if is_from_lines and left - sum(note.numbers for note in sentences) > read:
+    if is_from_lines and left - sum(told) > read:
         refusal = problem(
             lines[0].line, "error", f"{message}, and only {read:,} were", remedies=remedies
         )

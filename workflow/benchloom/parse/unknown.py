@@ -39,7 +39,7 @@ def why_unknown(document: Document) -> BenchloomError:
         for problem in reading.problems:
             return BenchloomError(problem.message, problem.line)
     error = _why_no_table(document) or BenchloomError(_UNKNOWN)
-    error.remedies = {**wider_formats(document.text), **pattern_remedy(document.lines)}
+    error.remedies = {**wider_formats(document.lines), **pattern_remedy(document.lines)}
     return error
 
 

@@ -4,18 +4,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from benchloom.parse.lines.parts import LineParts, line_parts
-from benchloom.parse.lines.wording import is_measure, tidied
+from benchloom.parse.lines.parts import LIST_MARK, RATIO, LineParts, line_parts
+from benchloom.parse.lines.wording import is_measure, names_a_metric, tidied
 from benchloom.parse.text.delimited import is_rule
 from benchloom.parse.text.document import Document
-from benchloom.parse.words.figures import SENTENCE, count_speeds, is_wrapped, why_no_result
-from benchloom.parse.words.headings import parse_heading
+from benchloom.parse.words.figures import ASIDES, SENTENCE, count_speeds, is_wrapped, why_no_result
 from benchloom.parse.words.names import SIDES
 
-_LONGEST_LINE = 1000
+_LONGEST_LINE, _MOST_NAME_WORDS = 1000, 10
 _SMALL_WORD = re.compile(
     r"(?i)(?<![/\w-])(?:the|an?|is|are|was|it|we|to|from|for|of|and|but|than|by|about"
-    r"|now|so|that|which|less|more|only|has|have|be|can|will)(?= [^=:])"
+    r"|now|so|that|which|less|more|only|has|have|be|can|will)(?= [^=:]| ?$)"
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!vs\.)(?<!\w\.\w\.)(?<!^\d\.) +(?=[A-Z`(])")
 _CLAUSE_END = re.compile(
@@ -28,7 +27,8 @@ _SERIES = re.compile(
     r"(?P<items>(?:(?:'?\w+'?: )?\d+\.[\de-]+(?: ?[nuµm]?s)?(?:, *|(?=[\]} ]|$))){3,}+)"
     r"[\]}]? *(?P<unit>[\w/µ]*)\s*"
 )
-_MOST_NAME_WORDS = 10
+# A setting, and then a value: `n=8: 1.5 ms`, `dim 64 -> 1.2x`.
+_KEYED = re.compile(r"\b([A-Za-z]\w*[= ])\d+\w?(?:\W|->){1,6}?(?=\d+\.\d|\d+ ?[nuµm]?s\b)")
 
 
 @dataclass
@@ -42,26 +42,30 @@ class Passage:
     rule: str = ""
 
 
-def passages(document: Document, *, takes_bare: bool) -> Iterator[Passage]:
+def passages(document: Document, *, takes_bare: bool = False) -> Iterator[Passage]:
     """Each piece that holds text, with its results unless it is a sentence."""
     has_table = "|" in document.text and any(is_rule(own) and "|" in own for own in document.lines)
     for line, last, text in _unwrapped(document):
         is_other = '":' in text or (has_table and text.lstrip().startswith("|"))
         if series := list(_series(text)):
-            for item in series:
-                yield Passage(line, last, text, line_parts(item, takes_bare=True))
+            yield from (
+                Passage(line, last, text, line_parts(own, takes_bare=True)) for own in series
+            )
         elif is_other or len(text) > _LONGEST_LINE * (last - line + 1):
             yield Passage(line, last, "", rule="a table's row, or data")
         elif (rule := why_no_result(text)) not in ("", SENTENCE):
-            yield Passage(line, last, text, rule=rule)
-        elif last == line and not _is_prose(text):
-            yield Passage(line, last, text, line_parts(text, takes_bare=takes_bare))
+            yield Passage(line, last, text, rule=SENTENCE if rule in ASIDES else rule)
+        elif last > line and not LIST_MARK.match(text):
+            yield from (
+                Passage(line, last, own, rule=SENTENCE) for own in _SENTENCE_END.split(text)
+            )
         else:
-            for sentence in _SENTENCE_END.split(text.strip()):
-                parts = line_parts(sentence, takes_bare=takes_bare)
-                is_read = _is_listed(sentence, parts) or not (last > line or _is_prose(sentence))
-                kept = parts if is_read else LineParts()
-                yield Passage(line, last, sentence, kept, "" if is_read else SENTENCE)
+            for piece in _SENTENCE_END.split(text.strip()) if _is_prose(text) else _cases(text):
+                parts = line_parts(piece, takes_bare=takes_bare)
+                is_told = _is_sentence(piece, parts)
+                yield Passage(
+                    line, last, piece, *((LineParts(), SENTENCE) if is_told else (parts, ""))
+                )
 
 
 def _unwrapped(document: Document) -> Iterator[tuple[int, int, str]]:
@@ -79,27 +83,36 @@ def _unwrapped(document: Document) -> Iterator[tuple[int, int, str]]:
 def _series(text: str) -> Iterator[str]:
     """A line for each value of a list of samples, or of a dictionary of cases."""
     found = _SERIES.fullmatch(text) if text.count(",") > 1 else None
-    if found and (is_measure(found["label"]) or SIDES & parse_heading(found["label"]).words):
+    if found and (is_measure(found["label"]) or SIDES & set(found["label"].lower().split())):
         for turn, item in enumerate(found["items"].split(","), 1):
             key, _, value = (own.strip(" '") for own in item.rpartition(":"))
             place = f"key={key}" if key else f"trial {turn}"
             yield f"{place}, {found['label']}: {value} {found['unit']}"
 
 
+def _cases(text: str) -> list[str]:
+    """The line, cut where a setting comes again: `gemm n=8: 1.5 ms, n=16: 2.5 ms` has two cases."""
+    key = _KEYED.search(text)
+    start, *cases = re.split(rf"\b(?={key[1]}\d)", text) if key else [text]
+    return [start + case.rstrip(",; ") for case in cases] if cases[1:] else [text]
+
+
 def _is_prose(text: str) -> bool:
     return "   " not in text.strip() and len(_SMALL_WORD.findall(re.sub(r"\(.*?\)", "", text))) > 1
 
 
-def _is_listed(sentence: str, parts: LineParts) -> bool:
-    """Whether the words only label its results: they end in a colon, or nothing follows them."""
-    between = " ".join(own.label.rest + own.label.text for own in parts.values[1:])
-    if not parts.values or _is_prose(f"{between} ."):
-        return False
-    label = parts.values[0].label
-    follows_colon = label.rest.rstrip().endswith(":") and len(label.text.split()) < 3
-    is_alone = all(own.side or not own.label.text for own in parts.values[1:])
+def _is_sentence(text: str, parts: LineParts) -> bool:
+    """Whether its words do more than label results, by a colon or by ending with them."""
+    if not parts.values:
+        return _is_prose(text)
+    first, *others = parts.values
+    loose = (own.label for own in others if not (own.is_attached or names_a_metric(own.label)))
+    if any(map(_SMALL_WORD.search, loose)) or _is_prose(" ".join(own.rest for own in others)):
+        return True
+    follows_colon = first.rest.rstrip().endswith(":") and len(first.label.split()) < 3
+    is_alone = all(own.side or not own.label for own in others) and len(text.split()) < 25
     is_last = is_alone and not re.search(r"[\w.]", re.sub(r"\(.*?\)", "", parts.tail))
-    return label.is_attached or follows_colon or (is_last and len(sentence.split()) < 25)
+    return _is_prose(text) and not (first.is_attached or follows_colon or is_last)
 
 
 def clauses(passage: Passage) -> Iterator[Passage]:
@@ -107,13 +120,14 @@ def clauses(passage: Passage) -> Iterator[Passage]:
     if passage.rule != SENTENCE or not count_speeds(passage.text):
         yield passage
         return
-    for clause in filter(count_speeds, _CLAUSE_END.split(passage.text)):
+    # A test runner's counts change with its time, and are no name.
+    text = re.sub(r"\d+ (?:x?passed|x?failed|skipped|warnings?),?", "", passage.text)
+    for clause in filter(count_speeds, _CLAUSE_END.split(text)):
         parts = line_parts(clause)
         parts.values = [value for value in parts.values if value.figure.is_speed]
-        for value in parts.values:
-            parts.names.append(value.label.text)
-            value.label = value.label._replace(text="")
-        name = " ".join(dict.fromkeys([*parts.names, *parts.remarks]))
-        words = _SMALL_WORD.sub("", re.sub(r"\S*\d[%x×]\S*", "", name) + " .").split()[:-1]
+        said = dict.fromkeys([*parts.names, *(own.label for own in parts.values), *parts.remarks])
+        words = _SMALL_WORD.sub("", RATIO.sub("", " ".join(said))).split()
         parts.names, parts.remarks = [tidied(" ".join(words[-_MOST_NAME_WORDS:]))], []
+        for value in parts.values:
+            value.label = ""
         yield Passage(passage.line, passage.last, clause, parts, SENTENCE)

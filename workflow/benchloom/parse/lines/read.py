@@ -1,26 +1,25 @@
 """The lines of a text to a table, which is then read as any other, with doubts about its shape."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from benchloom.model.errors import BenchloomError
 from benchloom.model.rows import OF_SIDES, READ_AS
 from benchloom.model.settings.baseline import LISTED_FIRST
+from benchloom.model.settings.study_yaml import Column
 from benchloom.parse.lines.neighbours import explain_each_other
 from benchloom.parse.lines.passages import Passage, clauses, passages
-from benchloom.parse.lines.rivals import LEFT, RIGHT
 from benchloom.parse.lines.rows import LineRow, line_rows
 from benchloom.parse.lines.sections import name_sections
-from benchloom.parse.lines.sides import likely_sides, sides_in
+from benchloom.parse.lines.sides import LEFT, RIGHT, sides_in
 from benchloom.parse.logs.patterns import Fields, as_grid
 from benchloom.parse.reading import UNREAD, Note, Reading
-from benchloom.parse.tables.finding.reshape import reshape
 from benchloom.parse.tables.read import read_grids
 from benchloom.parse.text.document import Document
 from benchloom.parse.words.cells import sides_of_arrows, unit_of
 from benchloom.parse.words.figures import SENTENCE, count_speeds
-from benchloom.parse.words.headings import needs_unit, parse_heading
+from benchloom.parse.words.headings import name_of_unit, needs_unit, parse_heading
 from benchloom.parse.words.names import is_baseline, is_reference
 
 _MOST_NAMES = 500
@@ -31,135 +30,104 @@ def read_lines(
 ) -> None:
     reading.facts.typed = True
     reading.facts.details[READ_AS] = {}
-    found = list(passages(document, takes_bare=takes_bare))
+    found, options = list(passages(document, takes_bare=takes_bare)), document.options
     explain_each_other(found)
-    if takes_sentences:
-        found = [own for whole in found for own in clauses(whole)]
+    found = [own for whole in found for own in clauses(whole)] if takes_sentences else found
     rows = line_rows(found, reading)
     if not any(passage.parts.values for passage in found):
         raise BenchloomError("no line such as `latency: 12.5 ms` was found")
     if len({heading for row in rows for _, heading in row.cells}) > _MOST_NAMES:
-        raise BenchloomError(
-            f"the lines have over {_MOST_NAMES} names: describe them with `patterns:`"
-        )
-    reading.notes += _notes(document, found)
-    _warn_if_cut_off(document, found[-1], reading)
+        raise BenchloomError(f"the lines have over {_MOST_NAMES} names: give `patterns:` for them")
+    _account_for(found, document, reading)
     name_sections(rows)
-    if not any(entry.name == "subject" for entry in document.options.columns):
-        _take_named_sides(rows, reading)
-    _settle_sides(rows, document, reading)
-    _doubt_numbered(rows, document, reading)
-    _doubt_sentences(found, document, reading)
-    grid = as_grid(list(_fields(rows)))
-    grid.caption = document.caption
-    read_grids([reshape(grid, document.options.columns)], document.options, reading)
+    if not any(entry.name == "subject" for entry in options.columns):
+        _take_named_sides(rows)
+    if sides := list(dict.fromkeys(side for row in rows for side, _ in row.cells if side)):
+        _settle_sides(rows, sides, reading)
+        options = replace(options, columns=(*options.columns, Column("variant", role="variant")))
+    if not document.options.columns:
+        _doubt_numbered(rows, reading)
+    grid = replace(as_grid(list(_fields(rows))), caption=document.caption)
+    read_grids([grid], options, reading)
 
 
-def _notes(document: Document, found: list[Passage]) -> Iterator[Note]:
-    """A note for each line with results, and for what it has besides that was not read."""
-    read = {own.line for own in found if own.parts.values}
-    for passage in (own for own in found if own.line in read):
-        left = passage.parts.left if passage.parts.values else count_speeds(passage.text)
-        if left:
-            yield Note(
-                passage.line, passage.text, UNREAD, "no label says what they are", numbers=left
-            )
-    for first, last in sorted({(own.line, own.last) for own in found if own.line in read}):
-        for line in range(first, last + 1):
-            text = document.lines[line - document.first_line]
-            yield Note(line, text, "result", "a number with a unit or a measure")
+def _account_for(found: list[Passage], document: Document, reading: Reading) -> None:
+    """Note each line with results and what else it has, and doubt those that may be none."""
+    read = {own.line: own.last for own in found if own.parts.values}
+    for line in (line for first, last in read.items() for line in range(first, last + 1)):
+        text = document.lines[line - document.first_line]
+        reading.notes.append(Note(line, text, "result", "a number with a unit or a measure"))
+    for own in (own for own in found if own.line in read):
+        values = own.parts.values
+        if left := own.parts.left if values else count_speeds(own.text):
+            reading.notes.append(Note(own.line, own.text, UNREAD, "it has no label", numbers=left))
+        # Only an arrow or `vs` shows that a sentence's figure is a result.
+        if own.rule == SENTENCE and not (all(v.side for v in values) or document.options.format):
+            message = "figures are taken from sentences, with the words around them as names"
+            reading.guess(own.line, message, {"if they are the results": {"format": "sentences"}})
+        if values and own is found[-1] and document.is_unended(own.last):
+            heading = parse_heading(values[-1].label)
+            lacks_unit = needs_unit(heading) and not (heading.unit or values[-1].figure.unit)
+            if lacks_unit or (own.text[0].isdigit() and not own.parts.names):
+                message = "the last value has no name or no unit (is the file cut off?)"
+                reading.warn(own.last, message)
 
 
-def _warn_if_cut_off(document: Document, last: Passage, reading: Reading) -> None:
-    if last.parts.values and document.is_unended(last.last):
-        value = last.parts.values[-1]
-        heading = parse_heading(value.label.text)
-        lacks_unit = needs_unit(heading) and not (heading.unit or value.figure.unit)
-        if lacks_unit or (last.text[0].isdigit() and not last.parts.names):
-            reading.warn(last.line, "the last value has no name or no unit (is the file cut off?)")
-
-
-def _take_named_sides(rows: list[LineRow], reading: Reading) -> None:
-    """Take the sides from the rows' names, unless the lines have sides of their own."""
-    own_sides = {side for row in rows for side, _ in row.cells} - {""}
-    names = list(dict.fromkeys(row.name for row in rows if row.name))
-    split = {name: (name, "") for name in own_sides} or sides_in(names)
-    users = defaultdict(set)
-    for row in (row for row in rows if row.name in split):
-        for key in row.settings:
-            users[key].add(split[row.name][0])
-    for row in (row for row in rows if row.name in split):
-        named, row.name = split[row.name]
+def _take_named_sides(rows: list[LineRow]) -> None:
+    """Take the sides from the rows' names. If lines have sides of their own, only those count."""
+    own_sides = {side: (side, "") for row in rows for side, _ in row.cells if side}
+    split = own_sides or sides_in(list(dict.fromkeys(row.name for row in rows if row.name)))
+    named, users = [row for row in rows if row.name in split], defaultdict(set)
+    for key, name in ((key, row.name) for row in named for key in row.parts.settings):
+        users[key].add(split[name][0])
+    for row in named:
+        name, row.name = split[row.name]
         # A setting that only one side has is part of that side's name.
-        for key in [key for key in row.settings if len(users[key]) == 1 and not own_sides]:
-            named += f" {key}={row.settings.pop(key)}"
-        row.cells = {(side or named, heading): cell for (side, heading), cell in row.cells.items()}
-    for when, pattern in () if split else likely_sides(names).items():
-        reading.offer(when, {"columns": [{"name": "subject", "pattern": pattern}]})
+        for key in (key for key in row.parts.settings if len(users[key]) == 1 and not own_sides):
+            name += f" {key}={row.settings.pop(key)}"
+        row.cells = {(side or name, heading): cell for (side, heading), cell in row.cells.items()}
 
 
-def _settle_sides(rows: list[LineRow], document: Document, reading: Reading) -> None:
+def _settle_sides(rows: list[LineRow], sides: list[str], reading: Reading) -> None:
     """Choose the baseline, and give the results that have no side to the candidate."""
-    sides = list(dict.fromkeys(side for row in rows for side, _ in row.cells if side))
-    if not sides:
-        return
     # People write `ours vs theirs`.
-    known = [side for side in sides if is_reference(side) or side == RIGHT]
-    first = (known or [side for side in sides if side != "this"])[0]
+    first = min(sides, key=lambda side: (not (is_reference(side) or side == RIGHT), side == "this"))
     reading.facts.details[LISTED_FIRST] = first
     if LEFT in sides:
         message = f"the {RIGHT} side of each `vs` is taken as the baseline"
         reading.guess(rows[0].line, message, {f"if the {LEFT} is": {"baseline": LEFT}}, OF_SIDES)
-    candidates = [side for side in sides if side != first and not is_baseline(side)] or sides
-    last = "after" if "after" in sides else candidates[-1]
-    taken = {(row.case, row.section, key) for row in rows for key in row.cells}
+    last = max(sides, key=lambda side: (side != first and not is_baseline(side), side == "after"))
+    taken = {(row.case, row.section, *key) for row in rows for key in row.cells}
     for row in rows:
-        if row.name and not any(side for side, _ in row.cells) and not document.options.format:
-            message = f"some lines name no side, so they count for {last!r} and are not compared"
-            reading.warn_once(row.line, message)
-        for key in [key for key in row.cells if not key[0]]:
-            is_taken = (row.case, row.section, (last, key[1])) in taken
-            row.cells[last, f"other {key[1]}" if is_taken else key[1]] = row.cells.pop(key)
+        for _, heading in [key for key in row.cells if not key[0]]:
+            cell = row.cells.pop(("", heading))
+            if heading in sides:
+                row.cells[heading, name_of_unit(unit_of(cell))] = cell
+                continue
+            is_taken = (row.case, row.section, last, heading) in taken
+            row.cells[last, f"other {heading}" if is_taken else heading] = cell
+            if row.name and unit_of(cell).endswith("s"):
+                reading.warn_once(row.line, f"results that name no side count for {last!r}")
 
 
-def _doubt_numbered(rows: list[LineRow], document: Document, reading: Reading) -> None:
-    if document.options.columns:
-        return
-    for row in rows:
-        headings = [heading for _, heading in row.cells]
-        if first := next((own for own in headings if f"{own} 2" in headings), ""):
-            alike = [own for own in headings if re.fullmatch(rf"{re.escape(first)}(?: \d+)?", own)]
+def _doubt_numbered(rows: list[LineRow], reading: Reading) -> None:
+    for row, first in ((own, key[1]) for own in rows for key in own.cells):
+        if ("", f"{first} 2") in row.cells:
+            alike = [own for _, own in row.cells if first in (own, own.rpartition(" ")[0])]
+            pairs = zip(sides_of_arrows(len(alike)), alike, strict=True)
+            entries = [{"name": name, "header": own, "role": "variant"} for name, own in pairs]
+            ways = [] if unit_of(row.cells["", first]) else ["lower", "higher"]
+            remedies = {
+                f"if they are sides, and {way} is better": {
+                    "columns": [own | {"better": way} for own in entries]
+                }
+                for way in ways
+            }
             message = "a line has several values with no names, so they are numbered in order"
-            reading.guess(row.line, message, _as_sides(alike, row), kind="")
+            reading.guess(
+                row.line, message, remedies or {"if they are sides": {"columns": entries}}, kind=""
+            )
             return
-
-
-def _as_sides(headings: list[str], row: LineRow) -> dict[str, dict[str, object]]:
-    """The flags that make these columns the sides, with each direction if no unit gives one."""
-    names = sides_of_arrows(len(headings))
-    has_unit = any(unit_of(cell) for (_, own), cell in row.cells.items() if own == headings[0])
-    ways = (
-        {"": {}}
-        if has_unit
-        else {f", and {way} is better": {"better": way} for way in ("lower", "higher")}
-    )
-    return {
-        f"if they are sides{when}": {
-            "columns": [
-                {"name": name, "header": heading, "role": "variant", **keys}
-                for name, heading in zip(names, headings, strict=True)
-            ]
-        }
-        for when, keys in ways.items()
-    }
-
-
-def _doubt_sentences(found: list[Passage], document: Document, reading: Reading) -> None:
-    """Doubt a sentence's lone figure: only an arrow or `vs` shows that it is a result."""
-    told = (own for own in found if own.rule == SENTENCE and not document.options.format)
-    for passage in (own for own in told if not all(value.side for value in own.parts.values)):
-        message = "times or rates are taken from sentences, with the words around them as names"
-        reading.guess(passage.line, message, {"if they are the results": {"format": "sentences"}})
 
 
 def _fields(rows: list[LineRow]) -> Iterator[tuple[int, Fields]]:
@@ -169,12 +137,7 @@ def _fields(rows: list[LineRow]) -> Iterator[tuple[int, Fields]]:
     for row in rows:
         # `T: 32` and `T: 9 us` are two columns.
         own = {f"{key}_" if key in measured else key: cell for key, cell in row.settings.items()}
-        named = {
-            "subject": row.name,
-            "section": row.section,
-            "iteration": row.counter,
-            "remarks": row.remarks,
-        }
+        named = {"subject": row.name, "section": row.section, "iteration": row.counter}
         described.append(own | {key: cell for key, cell in named.items() if cell})
     blank = dict.fromkeys((key for own in described for key in own), "")
     for row, own in zip(rows, described, strict=True):

@@ -1,19 +1,21 @@
-"""A text's passages to rows, each with the settings and the headings that stand above it."""
+"""A text's passages to rows, each with the settings and the text that stand above it."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import count
 
-from benchloom.parse.lines.parts import LineParts, headings_of
+from benchloom.parse.lines.parts import LineParts
 from benchloom.parse.lines.passages import Passage
-from benchloom.parse.lines.wording import is_known_key, is_measure
+from benchloom.parse.lines.values import Value
+from benchloom.parse.lines.wording import MEASURE_WORDS, is_known_key, is_statistic
 from benchloom.parse.reading import Note, Reading
+from benchloom.parse.words.cells import unit_of
 from benchloom.parse.words.figures import COMPARES, figures
-from benchloom.parse.words.headings import snake_case
+from benchloom.parse.words.headings import SPREADS, name_of_unit, parse_heading, snake_case, unit_in
 from benchloom.parse.words.names import ROLE_BY_NAME
 
-_VARIABLE = re.compile(r"^[ $+]*(?:export )?([A-Z][A-Z\d]*_\w+) ?= ?([\w.,-]+) *$")
-# A number, a shape or a word. Anything longer is more likely code or a message.
+# A number, a shape or a few words. Anything longer is more likely code or a message.
 _PLAIN_VALUE = re.compile(r"[\w.,^/:=+-]+(?: [\w.-]+){0,3}|[(\[][\d, x]+[)\]]")
 _MOST_WORDS = 5
 # A time of day or an address, which differs between samples.
@@ -23,16 +25,15 @@ _INCIDENTAL = re.compile(r"\d+(?:[:/-]\d+){2,}[\w.]*|(?:at:? ?)?0x\w+|https?://\
 @dataclass
 class LineRow:
     line: int
+    parts: LineParts
     name: str
     settings: dict[str, str]
     # By side and heading. Most have no side.
     cells: dict[tuple[str, str], str]
+    # Its own, or that of a line above.
     counter: str
-    remarks: str
     # The lines of text since the row before it.
     above: list[str]
-    # Its counter stands in its own line.
-    is_step: bool
     section: str = ""
 
     @property
@@ -43,85 +44,111 @@ class LineRow:
 def line_rows(found: list[Passage], reading: Reading) -> list[LineRow]:
     """The rows. Lines that follow each other and give different results of one case are one."""
     rows: list[LineRow] = []
-    held, counter, above = dict[str, str](), "", list[str]()
-    variables = filter(None, (_VARIABLE.match(own.text) for own in found))
-    varied = Counter(name for name, _ in {own.groups() for own in variables})
+    held, counter, above, is_open = dict[str, str](), "", list[str](), False
+    labels = Counter(value.label + value.quantity for own in found for value in own.parts.values)
     counted = [own.parts for own in found if own.parts.counter and not own.parts.values]
     # `Run 1: gemm`, `Run 2: scan` only number different work.
     is_counted = len({own.counter for own in counted}) > len({(*own.names,) for own in counted})
-    counts = Counter(value.label.text for own in found for value in own.parts.values)
-    is_open = False
     for passage in found:
         parts = passage.parts
         if parts.values or parts.outcomes:
-            sides = [value.side for value in parts.values]
-            keys = zip(sides, headings_of(parts.values), strict=True)
-            cells = {key: value.cell for key, value in zip(keys, parts.values, strict=True)}
-            cells |= {("", heading): cell for heading, cell in parts.outcomes.items()}
-            name, remarks = " ".join(parts.names), " ".join(parts.remarks)
-            step = parts.counter or counter
+            name, settings = " ".join(parts.names).strip(), held | parts.settings
             row = LineRow(
-                passage.line,
-                name,
-                held | parts.settings,
-                cells,
-                step,
-                remarks,
-                above,
-                bool(parts.counter),
+                passage.line, parts, name, settings, _cells(parts), parts.counter or counter, above
             )
-            if is_open and _goes_on(rows[-1], row, parts, counts):
-                rows[-1].cells |= cells
+            if is_open and _goes_on(rows[-1], row, labels):
+                rows[-1].cells |= row.cells
             else:
                 rows.append(row)
             above, is_open = [], True
         elif parts.counter and is_counted:
-            counter = parts.counter
-            above += filter(None, [" ".join(parts.names)])
-            held = held | parts.settings
+            counter, held = parts.counter, held | parts.settings
+            above.append(" ".join(parts.names))
         elif re.search(r"\w", passage.text) and passage.rule != COMPARES:
-            if settings := _held_settings(passage, varied):
-                note = Note(passage.line, passage.text, "setting", "it holds for the lines below")
-                reading.notes.append(note)
-                reading.facts.metadata += tuple(
-                    snake_case(key) for key in settings if _is_incidental(key, settings[key])
-                )
+            if settings := _held_settings(passage, reading):
                 held = held | settings
             above.append(" ".join(_INCIDENTAL.sub("", passage.text).split()).strip("#*=-:`/> "))
             is_open = is_open and not (settings or re.search(r"^\s*(?:#|\*\*)|:\s*$", passage.text))
     return rows
 
 
-def _goes_on(last: LineRow, row: LineRow, parts: LineParts, counts: Counter[str]) -> bool:
-    """Whether the line adds to the last row. One that comes once, such as a total, does not."""
-    recurs = all(counts[value.label.text] > 1 for value in parts.values)
-    is_about = not (parts.names or parts.settings) and (recurs or not last.name)
-    is_same_step = row.counter == last.counter or not row.is_step
-    return (
-        (is_about or row.case == last.case)
-        and is_same_step
-        and last.cells.keys().isdisjoint(row.cells)
+def _cells(parts: LineParts) -> dict[tuple[str, str], str]:
+    """The line's results, each under a heading of its own. The nameless are numbered."""
+    cells: dict[tuple[str, str], str] = {}
+    stem, named, first = "", "", next(iter(parts.values), None)
+    for value in parts.values:
+        unit, label = value.figure.unit.rpartition(" ")[2], value.label
+        if label.lower() in SPREADS:
+            named = f"{stem} {label}"
+        elif label and not (unit and label.isalpha() and unit_in(label)):
+            # `eval time: 2 s (500 tok/s)` has an `eval throughput`.
+            kept = (w for w in label.split() if not (w.lower() in MEASURE_WORDS or is_statistic(w)))
+            stem, named = (
+                "" if parse_heading(label).unit else " ".join(kept),
+                f"{label} {value.quantity}",
+            )
+        elif not (
+            value.joint in ("space", "slash") and first and value.figure.kind == first.figure.kind
+        ):
+            named = value.quantity or f"{stem} {_name_by_unit(value)}"
+        heading = " ".join(f"{named} {value.tag}".split())
+        if (
+            (value.side, heading) in cells
+            and first
+            and _counted(unit) != _counted(first.figure.unit)
+        ):
+            heading = f"{heading} {_counted(unit) or 'in all'}"
+        keys = ((value.side, f"{heading} {turn}" if turn > 1 else heading) for turn in count(1))
+        cells[next(key for key in keys if key not in cells)] = (
+            f"{value.figure.number} {unit}".strip()
+        )
+    return cells | {("", heading): cell for heading, cell in parts.outcomes.items()}
+
+
+def _name_by_unit(value: Value) -> str:
+    """`time` for `2 ms`, but `output throughput` for `900 output tokens/s`."""
+    what, _, unit = value.figure.unit.rpartition(" ")
+    name = (
+        "speedup"
+        if unit in ("x", "×")
+        else name_of_unit(value.figure.base or unit_of(value.figure.number))
     )
+    return f"{what} {name} {_counted(unit) if unit.endswith('token') else ''}"
 
 
-def _held_settings(passage: Passage, varied: Counter[str]) -> dict[str, str]:
+def _counted(unit: str) -> str:
+    """What a unit counts: `of tokens` for `tokens/s`, and `per op` for `ms/op`."""
+    top, _, bottom = unit.partition("/")
+    base = known.base if bottom and (known := unit_in(unit)) else ""
+    return {"1/s": f"of {top}", "s": f"per {bottom}"}.get(base, "")
+
+
+def _goes_on(last: LineRow, row: LineRow, labels: Counter[str]) -> bool:
+    """Whether the line adds to the last row. One that comes once, such as a total, does not."""
+    recurs = all(labels[value.label + value.quantity] > 1 for value in row.parts.values)
+    is_about = not (row.name or row.parts.settings) and (recurs or not last.name)
+    is_new = row.parts.counter not in ("", last.counter) or last.cells.keys() & row.cells.keys()
+    return (is_about or row.case == last.case) and not is_new
+
+
+def _held_settings(passage: Passage, reading: Reading) -> dict[str, str]:
     """The settings of a line with no results, if one has a name that is usual for a setting."""
-    if variable := _VARIABLE.match(passage.text):
-        is_varied = varied[variable[1]] > 1 and not is_measure(variable[1])
-        return {variable[1]: variable[2]} if is_varied else {}
-    parts = passage.parts
     settings = {
         key: cell
-        for key, cell in parts.settings.items()
+        for key, cell in passage.parts.settings.items()
         if _PLAIN_VALUE.fullmatch(cell) and (cell[0] in "([0123456789" or len(key) > 1)
         if ROLE_BY_NAME.get(snake_case(key)) not in ("ignore", "detail", "status")
+        if not re.search(r"(?i)(?<!device)[ _]id$", key)  # a job's, which is new in each run
     }
-    is_usual = any(is_known_key(key) and len(key.split()) < 4 for key in settings)
-    is_prose = len(" ".join(parts.names).split()) > _MOST_WORDS or "://" in passage.text
-    return settings if is_usual and not is_prose else {}
-
-
-def _is_incidental(key: str, cell: str) -> bool:
-    """Whether it is more likely a count of what happened, as `num_drafts: 17544`, than a choice."""
-    is_counted = "." in cell or snake_case(key).startswith(("num_", "total_"))
-    return is_counted and any(figure.may_be_measured for figure in figures(cell))
+    is_prose = len(" ".join(passage.parts.names).split()) > _MOST_WORDS or "://" in passage.text
+    if is_prose or not any(is_known_key(key) and len(key.split()) < 4 for key in settings):
+        return {}
+    reading.notes.append(
+        Note(passage.line, passage.text, "setting", "it holds for the lines below")
+    )
+    for key, cell in settings.items():
+        # `num_drafts: 17544` is more likely a count of what happened than a choice.
+        is_count = "." in cell or snake_case(key).startswith(("num_", "total_"))
+        if is_count and any(figure.may_be_measured for figure in figures(cell)):
+            reading.facts.metadata += (snake_case(key),)
+    return settings

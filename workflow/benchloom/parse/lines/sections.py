@@ -11,7 +11,7 @@ _LONGEST_LEVEL = 120
 def name_sections(rows: list[LineRow]) -> None:
     """Give each row the nearest lines above it that tell it from others of its name.
 
-    Where those fail, a restart of its steps or its remarks do. Other remarks are dropped.
+    Where those fail, a restart of its steps or its remarks do.
     """
     paths, parts = _paths(rows)
     places = [[(row.case, row.counter, key) for key in row.cells] for row in rows]
@@ -32,11 +32,10 @@ def name_sections(rows: list[LineRow]) -> None:
         tells_apart(["".join(path[depth : depth + 1]) for path in paths])
     for row, mark in zip(rows, marks, strict=True):
         row.section = ", ".join(text[-_LONGEST_LEVEL:] for text in mark if text)
-    has_parts = tells_apart(parts)
-    has_remarks = tells_apart([row.remarks for row in rows])
-    for row, part in zip(rows, parts, strict=True):
-        row.settings |= {"part": part} if has_parts and part != "1" else {}
-        row.remarks = row.remarks if has_remarks else ""
+    remarks = [" ".join(row.parts.remarks) for row in rows]
+    for key, level in (("part", parts), ("remarks", remarks)):
+        for row, cell in zip(rows, level, strict=True) if tells_apart(level) else ():
+            row.settings |= {key: cell} if cell else {}
 
 
 def _paths(rows: list[LineRow]) -> tuple[list[tuple[str, ...]], list[str]]:
@@ -55,11 +54,11 @@ def _paths(rows: list[LineRow]) -> tuple[list[tuple[str, ...]], list[str]]:
         # So many new lines replace the innermost headings, and the outer ones still hold.
         path = (*new, *path[len(new) :])[:_MOST_LEVELS]
         own, part = path, 1
-        if row.is_step:
+        if row.parts.counter:
             key, step = (row.case, *row.cells), int(row.counter[:18])
             last, begun, part = series.get(key, (-1, path, 1))
             own, part = (path, part + 1) if step < last else (begun if step > last else path, part)
             series[key] = step, own, part
         paths.append(own)
-        parts.append(str(part))
+        parts.append(str(part) if part > 1 else "")
     return paths, parts

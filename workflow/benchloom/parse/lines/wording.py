@@ -32,42 +32,35 @@ _SPACED = re.compile(
     r"(?<!\S)(?:((?i:batch|block|seq|num|input|output) \w+)|([A-Za-z]\w*))"
     r" +(\d[\dx]*|[(\[][\d, ]+[)\]])(?=[\s:.]*$|[:.]? (?![x×] ))"
 )
-_SEPARATOR = re.compile(r"[,;](?: +|$)(?![^()\[\]]*[)\]]|[^<>]*\w>)|\s[/–—-]\s|[|┊│\t]|^\s*[,;]")
+_SEPARATOR = re.compile(r"[,;](?: +|$)(?![^()\[\]]*[)\]]|[^<>]*\w>)|\s[/–—-]\s|[|┊│║\t]|^\s*[,;]")
 # Between the parts of a name: `gemm: time`, `Decode 3. latency`, but not `Avg. latency`.
 _BREAK = re.compile(r" ?:+ |\] | >+ |(?:(?<=\w{5})|(?<=[\d)]))\. |(?<=\S) {2,}(?=[A-Za-z])")
-_COMPARING = re.compile(r"^.*(?:→|->|=>|\bvs\b\.?|\bversus\b)|^.*\((?=[^()]*$)")
+_OPENED = re.compile(r"^.*\((?=[^()]*$)")
+_JOINT = re.compile(r"^.*(?:→|->|=>|\bvs\b\.?|\bversus\b)|^ *and ")
 _LAST_NUMBER = re.compile(r"^.*(?<![\w.@-])\d[\d.]*[)\]]? +(?![ (]|percentile)")
 _PERCENTILE = re.compile(r"p\d+|\d+p")
 
 
-class Label(NamedTuple):
-    """The words just before a number."""
-
-    text: str
-    # What stands between the result before it and the label.
-    rest: str
-    # A colon or an equals sign joins the label to the number.
-    is_attached: bool
-
-
 @lru_cache(1 << 12)
-def label_at_end(gap: str) -> Label:
+def label_at_end(gap: str, *, is_first: bool) -> tuple[str, str, bool]:
+    """The words just before a number, the text before those, and whether `:` or `=` follows."""
     text = gap.rstrip(" \t:=|([")
     sign = gap[len(text) :].rstrip("([")
-    # In `sort/threads:8` the number belongs to the name.
+    # In `sort/large/threads:8` the number belongs to the name.
     is_in_name = sign == ":" and bool(re.search(r"[./]\S*$", text)) and len(text.split()[-1]) > 12
     assigned = max((found.end() for found in _ASSIGNED.finditer(text)), default=0)
-    piece = _COMPARING.sub("", _SEPARATOR.split(text[assigned:])[-1])
-    *outer, label = _BREAK.split(piece)
+    piece = _OPENED.sub("", _SEPARATOR.split(text[assigned:])[-1])
+    *outer, label = _BREAK.split(piece if is_first else _JOINT.sub("", piece))
     # In `size 8 time`, the label starts after the number. A shape such as `8 x 8` is a name.
     shorter = _LAST_NUMBER.sub("", label)
     is_apart = outer or _SPACED.match(label) or is_measure(shorter) or is_statistic(shorter)
+    is_part = unit_in(label) or (names_a_metric(label) and not is_measure(label))
     if shorter != label and is_apart and shorter[:1].isalpha():
         label = shorter
-    elif outer and is_measure(outer[-1]) and (unit_in(label) or _is_part(label)):
+    elif outer and is_measure(outer[-1]) and is_part and "]" not in piece:
         label = piece[piece.rfind(outer[-1]) :]  # `latency (ms): p50`
     rest, label = text[: len(text) - len(label)], tidied(label.replace(": ", " "))
-    return Label(label, rest, bool(label and sign.strip(" \t|")) and not is_in_name)
+    return label, rest, bool(label and sign.strip(" \t|")) and not is_in_name
 
 
 @lru_cache(1 << 12)
@@ -87,10 +80,6 @@ def is_measure(label: str) -> bool:
 
 def is_statistic(word: str) -> bool:
     return word.lower() in STATISTICS or bool(_PERCENTILE.fullmatch(word.lower()))
-
-
-def _is_part(label: str) -> bool:
-    return names_a_metric(label) and not is_measure(label)
 
 
 @lru_cache(1 << 12)
@@ -128,7 +117,7 @@ class Wording(NamedTuple):
 
 
 @lru_cache(1 << 12)
-def wording(text: str, *, is_start: bool = True) -> Wording:
+def wording(text: str, *, is_start: bool) -> Wording:
     """The text between results, sorted into names and settings."""
     names, settings, numbers = list[str](), list[tuple[str, str]](), list[str]()
 
@@ -141,6 +130,13 @@ def wording(text: str, *, is_start: bool = True) -> Wording:
         is_first = is_start and (not settings or "=" in text)
         if is_first and not (is_known_key(key) or cell[0].isdigit() or is_status(key, cell)):
             return found[0]  # `gemm: fp16` is a name in two parts
+        if (
+            is_first
+            and not is_known_key(key)
+            and re.fullmatch(r"\d\.\d{4,}e.\d+|\d+\.\d{5,}", cell)
+        ):
+            numbers.append(f"({cell})")  # `gpu: 1.073742e9` is a case and its output
+            return f"{key}\t"
         settings.append((key, cell))
         return "\t"
 
@@ -155,7 +151,9 @@ def wording(text: str, *, is_start: bool = True) -> Wording:
     text = re.sub(r"\[(?: *-?\d+\.[\de+-]+,?){2,} *\]", "", text)
     for piece in _SEPARATOR.split(_ASSIGNED.sub(assigned, text)):
         piece = _SPACED.sub(spaced, _NAMED.sub(named, piece))
-        for figure in reversed([own for own in figures(piece) if own.may_be_measured]):
+        # A whole number in brackets is an argument: `fib(1234567)`.
+        loose = (own for own in figures(piece) if "." in own.number or "(" not in piece)
+        for figure in reversed([own for own in loose if own.may_be_measured]):
             numbers.append(piece[figure.start : figure.end])
             piece = piece[: figure.start] + piece[figure.end :]
         names += filter(None, map(tidied, _BREAK.split(piece)))

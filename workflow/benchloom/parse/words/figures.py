@@ -20,8 +20,8 @@ NUMBER = (
 _CLOCK = r"(?:\d+h ?)?\d+m(?:in)? ?\d+(?:\.\d+)?s\b|\d+:\d\d:\d\d(?:\.\d+)?"
 # A number that is no part of a name, a version or a shape, and the words that may be its unit.
 _FIGURE = re.compile(
-    rf"(?<![\w.^/@])(?<![\w)]-)(?P<number>{_CLOCK}|-?{NUMBER})(?![.,:x×*/-]?\d|_)"
-    r"(?=(?P<unit> {0,2}[(\[]?(?:[a-z]+ (?=[a-z]+s?/s))?[A-Za-zµμ%][A-Za-z/]*+(?: / s\b)?"
+    rf"(?<![\w.^/@])(?<![\w)]-)(?P<number>{_CLOCK}|[-+]?{NUMBER})(?![.,:x×*/-]?\d|_)"
+    r"(?=(?P<unit> {0,2}[(\[]?(?:[a-z-]+ (?=[a-z]+s?/s))?[A-Za-zµμ%][A-Za-z/]*+(?: / s\b)?"
     r"(?: per (?:sec(?:ond)?|s)\b)?(?![\d_]| ?=|: +\d))?)"
 )
 # A range, or several values, that are no figures: `12.1-12.4 us`, `10/20 ms`.
@@ -58,10 +58,10 @@ _STARTS_ANEW = re.compile(
 # Other ways to write a change, a value or its unit, each with the plain way.
 _PHRASES = {
     r"~~[^~]+~~|\*\*|[`']|[~≈](?=\d)|[-,]? \bETA:? [\d.:]+ ?\w*": "",
-    r" / s\b| per sec(?:ond)?\b": "/s",
+    r" / s(?:ec(?:ond)?)?\b| per sec(?:ond)?\b": "/s",
     r"(?<=[\d ][mnuµ]s) per (?=tok|it|step|call)": "/",
-    r"\bfrom +(\d[\d.,]* ?[\w/µ%]*(?: \([^()]*\))?) +(?:down |up )?to +(?=\d)": r"\1 -> ",
-    r"(?<=[\ds])/(?=\d+\.\d)": " / ",
+    r"\b[Ff]rom +(\d[\d.,]* ?[\w/µ%]*(?: \([^()]*\))?) +(?:down |up )?to +(?=\d)": r"\1 -> ",
+    r"(?<=[\ds])/(?=\d+\.\d|\d+ ?[nuµm]s\b)": " / ",
     r"\b(\d+h ?\d+m)(?:in)?\b(?! ?\d)": r"\g<1>0s",
     r"(?<=[:=] )\( *([\d.]+)\)": r"\1",
     r"(?<=\d) ?[kK] (?=\w+/s)": "e3 ",
@@ -83,9 +83,9 @@ _NO_RESULTS = {
     "a progress bar": re.compile(r"\[\d+:\d\d(?::\d\d)?[<,]"),
     COMPARES: re.compile(
         r"(?i)^\W*(?:Δ|delta|speed.?up|change|ratio|gain|improvement|diff(?:erence)?)s?\b"
-        r"(?! rule|.*(?:->|→))|%\] \(p = "
+        r"(?! rule|.*(?:->|→))|\[(?:\S+% ){2}\S+%\]"
     ),
-    "a note": re.compile(r"(?i)^\W*(?:notes?|n\.?b\.?):(?! *[\d.]+,)"),
+    "a note": re.compile(r"(?i)^\W*(?:notes?|n\.?b\.?):(?! *[\d.]+,)|^\s*\([^()]*\)\s*$"),
     "a heading": re.compile(r"^#+ .*\)\s*$|\):\W*$"),
     "a command or code": re.compile(
         r"^\s*(?:\$|>>>|python3?|import|def|for \w+ in|assert)\s|\bprint\(|\s\\$"
@@ -96,6 +96,9 @@ _NO_RESULTS = {
         rf"(?=(?:.*?\b{_SMALL_WORD}\s){{3}})"
     ),
 }
+
+# Rules for lines that are seldom results, and are read only as sentences are.
+ASIDES = ("a test runner's or a build's own time", "a note", "a heading")
 
 
 class PrintedNumber(NamedTuple):
@@ -214,7 +217,7 @@ def is_wrapped(upper: str, lower: str) -> bool:
         return False
     if _NO_PARAGRAPH.search(upper) or _NO_PARAGRAPH.search(lower) or _STARTS_ANEW.match(lower):
         return False
-    if _ITEM.match(upper) and lower.lstrip()[:1].islower():
+    if (_ITEM.match(upper) or upper[-1] in ",;") and lower.lstrip()[:1].islower():
         return True
     small = re.findall(rf"(?i)\b(?:{_SMALL_WORD}|in|at|for|so|vs\.?)\s", f"{upper} {lower} ")
     return len(small) > 2

@@ -3,17 +3,17 @@
 from functools import partial
 
 from benchloom.parse.format import LAST_RESORT_ORDER, Format
-from benchloom.parse.lines.passages import passages
+from benchloom.parse.lines.passages import clauses, passages
 from benchloom.parse.lines.read import read_lines
 from benchloom.parse.text.document import Document
-from benchloom.parse.words.figures import SENTENCE, count_speeds
+from benchloom.parse.words.figures import SENTENCE
 
 
 def recognise(document: Document) -> bool:
     """Whether a sentence has two times or rates. One alone is more likely a log's chatter."""
     enough = 1 if document.options.format else 2
-    told = (own.text for own in passages(document, takes_bare=False) if own.rule == SENTENCE)
-    return any(count_speeds(text) >= enough for text in told)
+    told = (own for own in passages(document) if own.rule == SENTENCE)
+    return any(sum(len(own.parts.values) for own in clauses(whole)) >= enough for whole in told)
 
 
 FORMAT = Format(
