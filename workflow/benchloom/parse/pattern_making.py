@@ -61,6 +61,7 @@ def _regex(values: list[Value]) -> str:
         number = r"\d[\d,]*\.\d+" if "." in value.figure.number else r"\d[\d,]*"
         unit = r" ?[^\W\d][\w/]*" if value.figure.is_speed else ""
         groups[name] = rf"(?P<{name}>{number}(?:[eE][-+]?\d+)?{unit})"
-    return (
-        r"^\W*?(?P<name>.*?)[\s:=,|(]+" + r".*?[\s:=,|(>]".join(groups.values()) if groups else ""
-    )
+    first, *others = [*groups.values()] or [""]
+    # Atomic groups: a line with too few numbers would otherwise be tried in every way.
+    rest = "".join(rf"(?>.*?[\s:=,|(>]{group})" for group in others)
+    return first and rf"^(?P<name>.*?)[\s:=,|(]++{first}{rest}"

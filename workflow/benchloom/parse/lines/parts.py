@@ -16,6 +16,7 @@ COUNTER = re.compile(
     r"(?i)(?<!per )(?<!/)\b(?:step|epoch|iter|iteration|trial|round|run)[ :=#\[]*"
     r"(?:\d+\W+(?=\d+ ?/ ?\d))?(\d+)(?![.,]?\d| ?[nuµm]?s\b)(?: */ *\d+)?\]?"
 )
+_OF_A_STEP = re.compile(r"lr|\w+_(?:updates|steps?)")
 # A bullet, or a rank, which changes with the results.
 LIST_MARK = re.compile(r"^\s*(?:[-*+•>#]+\s+|\d+[.)]\s+(?!\d))+")
 # `2.5 ± 0.1 ms` and `2.5 ms (+/- 0.1)`, with the unit wherever it stands.
@@ -99,11 +100,7 @@ def line_parts(text: str, *, takes_bare: bool = False) -> LineParts:
     if parts.counter:
         # A counter says that the lines are samples, whatever other number changes with it.
         for key, cell in list(parts.settings.items()):
-            if (
-                key == "lr"
-                or cell == parts.counter != "1"
-                or not (is_known_key(key) or cell[0].isalpha())
-            ):
+            if _OF_A_STEP.fullmatch(key) or not (is_known_key(key) or cell[0].isalpha()):
                 parts.remarks.append(f"{key}={parts.settings.pop(key)}")
     return parts
 

@@ -9,6 +9,7 @@ from benchloom.parse.lines.wording import is_measure, names_a_metric, tidied
 from benchloom.parse.text.delimited import is_rule
 from benchloom.parse.text.document import Document
 from benchloom.parse.words.figures import ASIDES, SENTENCE, count_speeds, is_wrapped, why_no_result
+from benchloom.parse.words.headings import unit_in
 from benchloom.parse.words.names import SIDES
 
 _LONGEST_LINE, _MOST_NAME_WORDS = 1000, 10
@@ -28,7 +29,7 @@ _SERIES = re.compile(
     r"[\]}]? *(?P<unit>[\w/µ]*)\s*"
 )
 # A setting, and then a value: `n=8: 1.5 ms`, `dim 64 -> 1.2x`.
-_KEYED = re.compile(r"\b([A-Za-z]\w*[= ])\d+\w?(?:\W|->){1,6}?(?=\d+\.\d|\d+ ?[nuµm]?s\b)")
+_KEYED = re.compile(r"\b([A-Za-z]\w*[= ])\d+\w?[ :=)>→-]{1,6}+(?=\d+\.\d|\d+ ?[nuµm]?s\b)")
 
 
 @dataclass
@@ -93,6 +94,7 @@ def _series(text: str) -> Iterator[str]:
 def _cases(text: str) -> list[str]:
     """The line, cut where a setting comes again: `gemm n=8: 1.5 ms, n=16: 2.5 ms` has two cases."""
     key = _KEYED.search(text)
+    key = None if key and unit_in(key[1][:-1]) and key[1][2:] else key
     start, *cases = re.split(rf"\b(?={key[1]}\d)", text) if key else [text]
     return [start + case.rstrip(",; ") for case in cases] if cases[1:] else [text]
 

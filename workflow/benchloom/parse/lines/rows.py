@@ -75,27 +75,23 @@ def line_rows(found: list[Passage], reading: Reading) -> list[LineRow]:
 def _cells(parts: LineParts) -> dict[tuple[str, str], str]:
     """The line's results, each under a heading of its own. The nameless are numbered."""
     cells: dict[tuple[str, str], str] = {}
-    stem, named, first = "", "", next(iter(parts.values), None)
-    for value in parts.values:
+    stem, named = "", ""
+    for earlier, value in zip([None, *parts.values], parts.values, strict=False):
         unit, label = value.figure.unit.rpartition(" ")[2], value.label
+        is_in_row = earlier and earlier.figure.kind == value.figure.kind
         if label.lower() in SPREADS:
             named = f"{stem} {label}"
         elif label and not (unit and label.isalpha() and unit_in(label)):
             # `eval time: 2 s (500 tok/s)` has an `eval throughput`.
             kept = (w for w in label.split() if not (w.lower() in MEASURE_WORDS or is_statistic(w)))
-            stem, named = (
-                "" if parse_heading(label).unit else " ".join(kept),
-                f"{label} {value.quantity}",
-            )
-        elif not (
-            value.joint in ("space", "slash") and first and value.figure.kind == first.figure.kind
-        ):
+            stem = "" if parse_heading(label).unit else " ".join(kept)
+            named = f"{label} {value.quantity}"
+        elif not (is_in_row and value.joint in ("space", "slash")):
+            stem = stem if earlier and earlier.figure.unit else ""
             named = value.quantity or f"{stem} {_name_by_unit(value)}"
         heading = " ".join(f"{named} {value.tag}".split())
-        if (
-            (value.side, heading) in cells
-            and first
-            and _counted(unit) != _counted(first.figure.unit)
+        if (value.side, heading) in cells and _counted(unit) != _counted(
+            parts.values[0].figure.unit
         ):
             heading = f"{heading} {_counted(unit) or 'in all'}"
         keys = ((value.side, f"{heading} {turn}" if turn > 1 else heading) for turn in count(1))

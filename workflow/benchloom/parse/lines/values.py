@@ -5,7 +5,13 @@ from dataclasses import dataclass
 
 from benchloom.parse.lines.wording import is_known_key, is_measure, is_statistic, label_at_end
 from benchloom.parse.words.figures import PrintedNumber, figures
-from benchloom.parse.words.headings import STEPS, is_measured, names_kernel, parse_heading
+from benchloom.parse.words.headings import (
+    SIZE_WORDS,
+    STEPS,
+    is_measured,
+    names_kernel,
+    parse_heading,
+)
 from benchloom.parse.words.names import METADATA, RATIOS
 
 _LIMIT = re.compile(r"(?i)(?<![a-z])(?:timeout|interval|eta|remaining|checksum)(?![a-z])")
@@ -107,11 +113,13 @@ def _is_result(value: Value, earlier: list[Value], *, is_compared: bool, is_bare
     is_work = figure.is_speed and (names_kernel(heading) or heading.name == "regression")
     is_measure_too = is_measure(label) and not (is_signed or "speedup" in heading.words)
     is_ratio = heading.words & RATIOS and not (is_work or is_measure_too)
-    if _LIMIT.search(label) or (is_signed and figure.is_speed and earlier):
+    is_difference = is_signed and (earlier if figure.is_speed else figure.unit == "%")
+    if _LIMIT.search(label) or (is_difference and not is_compared):
         return False
     if figure.is_speed:
         return is_compared or not is_ratio
-    is_chosen = is_known_key(label) and not is_measure(label) and (value.is_attached or earlier)
+    is_keyed = value.is_attached or (earlier and not has_decimals)
+    is_chosen = is_keyed and is_known_key(label) and not is_measure(label)
     if (is_chosen and not (is_bare and figure.has_decimals(7))) or METADATA.fullmatch(heading.name):
         return False
     if value.joint in COMPARING and figure.kind == earlier[-1].figure.kind:
@@ -128,7 +136,7 @@ def _is_result(value: Value, earlier: list[Value], *, is_compared: bool, is_bare
         return bool(value.is_attached or figure.unit or is_timed or has_decimals)
     if figure.base == "B":
         is_memory = earlier and "i" in figure.unit and not value.is_attached
-        return bool(is_bare or is_memory or is_measure(value.rest))
+        return bool(is_bare or is_memory or parse_heading(value.rest).words & SIZE_WORDS)
     if figure.unit and not value.is_attached:
         return False  # a share, or a clock's frequency
     if earlier and not earlier[-1].figure.unit and (label or value.joint in ("space", "slash")):

@@ -181,7 +181,8 @@ def count_results(text: str) -> int:
     count = len(_RANGE.findall(text[:_LONGEST_LINE]))
     if "/s" in text or " per " in text:
         text = plainly(text[: _LONGEST_LINE + 1])
-    for figure in figures(text):
+    # A signed number is a difference between results.
+    for figure in (own for own in figures(text) if own.number[0] not in "+-"):
         name = _NAME_BEFORE.search(text[max(0, figure.start - 60) : figure.start])
         unit = parse_heading(name[0].strip()).unit if name else None
         if name and text[: figure.start].rstrip()[-1] not in ":=" and "." not in figure.number:
@@ -216,6 +217,8 @@ def is_wrapped(upper: str, lower: str) -> bool:
     if not 55 < len(upper) < 105 or upper.rstrip()[-1:] == ":" or upper[:6] == lower[:6]:
         return False
     if _NO_PARAGRAPH.search(upper) or _NO_PARAGRAPH.search(lower) or _STARTS_ANEW.match(lower):
+        return False
+    if _STARTS_ANEW.match(upper) and lower.lstrip()[:1].isupper():
         return False
     if (_ITEM.match(upper) or upper[-1] in ",;") and lower.lstrip()[:1].islower():
         return True
