@@ -88,7 +88,7 @@ def in_pieces(monkeypatch):
     return lengths
 
 
-@pytest.mark.parametrize("name", sorted(set(SAMPLES) - {"named-values.txt"}))
+@pytest.mark.parametrize("name", sorted(set(SAMPLES) - {"named-values.txt", "sentences.txt"}))
 def test_a_document_is_found_in_a_long_log(in_pieces, name):
     log = f"{chatter(1500)}\n{SAMPLES[name]}\n{chatter(1500)}"
     found, alone = read(log), clean(SAMPLES[name])

@@ -77,12 +77,14 @@ def headed_log(headings, times):
 COST = json.dumps({"patterns": [{"regex": r"cost:(?P<time_ms>[\d.]+)"}]})
 
 
-def test_the_printed_pattern_takes_each_cases_name_from_the_line_above():
+def test_the_printed_command_takes_each_cases_name_from_the_line_above():
     names = ["now solving by jacobi 1", "now solving by jacobi 2", "now solving by cg at 0x4f00"]
     text = headed_log(names, [1.5, 1.6, 1.7])
-    patterns = json.loads(read(text).remedies[0])["patterns"]
-    found = read(text, settings=json.dumps({"patterns": [{"regex": p} for p in patterns]}))
-    assert found.of("cost") == {"jacobi 1": [1.5], "jacobi 2": [1.6], "cg": [1.7]}
+    assert read(text, settings=read(text).remedies[0]).of("cost", "section") == {
+        "benchmark now solving by jacobi 1": [1.5],
+        "benchmark now solving by jacobi 2": [1.6],
+        "benchmark now solving by cg": [1.7],
+    }
 
 
 @pytest.mark.parametrize(
@@ -157,20 +159,23 @@ def test_a_bound_in_brackets_after_a_value_is_a_remark():
     assert found.of("time") == {"add": [1.5], "sort": [2500.5]}
 
 
-def test_a_third_figure_after_a_change_is_reported_and_the_change_is_read():
-    found = read(
+def test_a_third_figure_after_a_change_is_a_third_side():
+    found = clean(
         "Depthwise filter: from 12.25 ms to 10.75 ms (vendor 11.50 ms)\n"
         "Pooling: from  3.5 ms to 2.5 ms\n"
     )
     assert found.of("time", "variant") == {
         "Depthwise filter before": [0.01225],
         "Depthwise filter after": [0.01075],
+        "Depthwise filter vendor": [0.0115],
         "Pooling before": [0.0035],
         "Pooling after": [0.0025],
     }
-    assert found.warnings == ["1 number that looks like a result was not read (line 1)"]
 
 
 def test_a_setting_marked_as_the_default_is_the_same_case():
     found = clean("Before\nTile 4 (default): time: 2.5 s\n\nAfter\nTile 4: time: 1.5 s\n")
-    assert found.of("time", "section") == {"Tile 4 Before": [2.5], "Tile 4 After": [1.5]}
+    assert found.of("time", "tile", "section") == {
+        "benchmark 4 Before": [2.5],
+        "benchmark 4 After": [1.5],
+    }

@@ -281,7 +281,7 @@ def test_the_authors_arithmetic_gives_sides_baseline_and_direction(tmp_path, hea
             "sides base → this; 2",
         ),
         ("op|before|after|saved\na|3 ms|1 ms|2 ms\n", "sides before → after; 1 case"),
-        ("copy_first_dim: 25.5 GB/s\n", "copy_first_dim in GB/s"),
+        ("copy_first_dim: 25.5 GB/s\n", "1 case; bandwidth in GB/s"),
         ("1.5s call test_a\n1.6s call test_b\n", "2 cases by name"),
         ("time: 1.5 s (cold)\ntime: 1.4 s (warm)\n", "2 cases by remarks"),
         ("op|latency p50 / p99 (ms)\na|1.5 / 2.5\n", "latency_p99 in ms"),

@@ -53,8 +53,15 @@ SAVED = {
 
 
 def test_every_format_has_a_sample():
-    # What `patterns` reads is whatever the settings say, and the others are not read as text.
-    without = {"patterns", "nsys-sqlite", "xla-trace", "cuda-binary", "benchloom-kernels"}
+    # The first two read only when the settings say so, and the others are not read as text.
+    without = {
+        "patterns",
+        "bare-values",
+        "nsys-sqlite",
+        "xla-trace",
+        "cuda-binary",
+        "benchloom-kernels",
+    }
     names = {found.name for found in all_formats()} - without
     assert {Path(name).stem for name in SAMPLES} == names
 

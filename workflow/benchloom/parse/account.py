@@ -12,7 +12,7 @@ from benchloom.parse.format import CATCH_ALL_ORDER, LAST_RESORT_ORDER, WRAPPER_O
 from benchloom.parse.pattern_making import pattern_remedy, wider_formats
 from benchloom.parse.reading import UNREAD, Note, problem
 from benchloom.parse.text.document import Document
-from benchloom.parse.words.cells import SUMS_UP, is_summary
+from benchloom.parse.words.cells import ARROW, SUMS_UP, is_summary
 from benchloom.parse.words.figures import (
     ASIDES,
     SENTENCE,
@@ -59,7 +59,9 @@ def lines_left(document: Document, found: Found) -> Iterator[Note]:
         elif is_summary(text.partition(":")[0].strip()):
             rule = SUMS_UP
         elif rule in ("", SENTENCE) and _quotes(text, values):
-            rule = "it quotes values that were read"
+            rule, count = rule or "it quotes values that were read", 0
+        elif rule == SENTENCE and ARROW.search(text):
+            count = max(count, 2)  # the first of `9 -> 4 ms` has no unit of its own
         yield Note(
             line,
             text,

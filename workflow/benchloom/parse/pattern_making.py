@@ -63,5 +63,5 @@ def _regex(values: list[Value]) -> str:
         groups[name] = rf"(?P<{name}>{number}(?:[eE][-+]?\d+)?{unit})"
     first, *others = [*groups.values()] or [""]
     # Atomic groups: a line with too few numbers would otherwise be tried in every way.
-    rest = "".join(rf"(?>.*?[\s:=,|(>]{group})" for group in others)
+    rest = "".join(rf"(?>.*?[\s:=,|(>](?<![±-] ){group})" for group in others)
     return first and rf"^(?P<name>.*?)[\s:=,|(]++{first}{rest}"

@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from benchloom.parse.lines.parts import LineParts, line_parts
 from benchloom.parse.lines.passages import Passage
 from benchloom.parse.lines.wording import is_measure, is_statistic, names_a_metric
+from benchloom.parse.words.cells import is_gap
 from benchloom.parse.words.figures import count_results, quantity_in, unit_stated
-from benchloom.parse.words.headings import needs_unit, parse_heading
+from benchloom.parse.words.headings import name_of_unit, needs_unit, parse_heading
 from benchloom.parse.words.names import RATIOS
 
 _LONGEST_HEADING = 70
@@ -25,6 +26,7 @@ def explain_each_other(found: list[Passage]) -> None:
     for others, lines in alike.items():
         _take_first_labels(lines, goes_on=bool(others))
     _take_columns_above(found)
+    _take_failures(found)
 
 
 def _bare(passage: Passage) -> LineParts | None:
@@ -115,3 +117,13 @@ def _take_columns_above(found: list[Passage]) -> None:
         if fits and not any(own.label or own.side or own.tag for own in values[1:]):
             for value, column in zip(values, columns[-len(values) :], strict=True):
                 value.tag = column
+
+
+def _take_failures(found: list[Passage]) -> None:
+    """Read `scan: OOM` below `gemm: 2 ms` as a failure to give that result."""
+    for above, passage in pairwise(found):
+        name, _, word = passage.text.strip(" -*").rpartition(": ")
+        first = above.parts.values[0] if above.parts.values and above.parts.names else None
+        if first and name and is_gap(word) and not (first.label or passage.parts.values):
+            passage.parts = LineParts(outcomes={name_of_unit(first.figure.base): word})
+            passage.parts.take_name(name)

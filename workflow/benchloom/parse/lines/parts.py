@@ -22,12 +22,13 @@ LIST_MARK = re.compile(r"^\s*(?:[-*+•>#]+\s+|\d+[.)]\s+(?!\d))+")
 # `2.5 ± 0.1 ms` and `2.5 ms (+/- 0.1)`, with the unit wherever it stands.
 _SPREAD = re.compile(
     rf"(\d) ?((?!\d)[\w/µ]*[A-Za-z])? *(\()?(?:±|\+/?-) *{NUMBER}%?(?: *\([^()]*\))?"
-    r"(?:(?: ?|  (?=\w+/))(?!vs\b)([^\W\d][\w/]*)\b(?! ?[:=]))?(?(3)\))"
+    r"(?:(?: ?|  (?=\w+/))(?!vs\b)([^\W\d][\w/]*)\b(?(2)|(?! ?[:=])))?(?(3)\))"
 )
 # What the author worked out from the results: `(-16%)`, `(1.2x faster)`, `(min 1.5, max 2)`.
 _WORKED_OUT = re.compile(
     r"(?i)(?<=[\w%]) *\((?:[^()\w]*[\d.]+ ?[%x×](?![\d ]\d|, *[\d.]+ ?\w*/?s\b)|[-+−][\d.]+"
     r"|(?:min|max|std)\b[^()]*?\d)[^()]*\)"
+    r"|[:|,] *[\d.]+ ?[x×] (?:speed-?up|faster|slower)\W*$"
 )
 RATIO = re.compile(r"(?<![\w.])[-+]?\d+(?:\.\d+)?[%xX×](?!\w)")
 # How often something ran, which a harness decides anew each time.

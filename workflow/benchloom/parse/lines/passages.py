@@ -123,7 +123,7 @@ def clauses(passage: Passage) -> Iterator[Passage]:
         yield passage
         return
     # A test runner's counts change with its time, and are no name.
-    text = re.sub(r"\d+ (?:x?passed|x?failed|skipped|warnings?),?", "", passage.text)
+    text = re.sub(r"\d+ (?:x?passed|x?failed|skipped|warnings?),?|\(\d+:[\d:]+\)", "", passage.text)
     for clause in filter(count_speeds, _CLAUSE_END.split(text)):
         parts = line_parts(clause)
         parts.values = [value for value in parts.values if value.figure.is_speed]

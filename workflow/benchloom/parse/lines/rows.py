@@ -8,13 +8,15 @@ from itertools import count
 from benchloom.parse.lines.parts import LineParts
 from benchloom.parse.lines.passages import Passage
 from benchloom.parse.lines.values import Value
-from benchloom.parse.lines.wording import MEASURE_WORDS, is_known_key, is_statistic
+from benchloom.parse.lines.wording import MEASURE_WORDS, is_known_key, is_measure, is_statistic
 from benchloom.parse.reading import Note, Reading
 from benchloom.parse.words.cells import unit_of
-from benchloom.parse.words.figures import COMPARES, figures
+from benchloom.parse.words.figures import COMPARES, count_speeds, figures
 from benchloom.parse.words.headings import SPREADS, name_of_unit, parse_heading, snake_case, unit_in
 from benchloom.parse.words.names import ROLE_BY_NAME
 
+# A variable of the environment, which counts only if it changes.
+_VARIABLE = re.compile(r"[ $+]*(?:export )?([A-Z][A-Z\d]*_\w+)=([\w.,-]+) *$")
 # A number, a shape or a few words. Anything longer is more likely code or a message.
 _PLAIN_VALUE = re.compile(r"[\w.,^/:=+-]+(?: [\w.-]+){0,3}|[(\[][\d, x]+[)\]]")
 _MOST_WORDS = 5
@@ -49,6 +51,8 @@ def line_rows(found: list[Passage], reading: Reading) -> list[LineRow]:
     counted = [own.parts for own in found if own.parts.counter and not own.parts.values]
     # `Run 1: gemm`, `Run 2: scan` only number different work.
     is_counted = len({own.counter for own in counted}) > len({(*own.names,) for own in counted})
+    variables = filter(None, (_VARIABLE.match(own.text) for own in found))
+    varied = Counter(name for name, _ in {own.groups() for own in variables})
     for passage in found:
         parts = passage.parts
         if parts.values or parts.outcomes:
@@ -65,8 +69,14 @@ def line_rows(found: list[Passage], reading: Reading) -> list[LineRow]:
             counter, held = parts.counter, held | parts.settings
             above.append(" ".join(parts.names))
         elif re.search(r"\w", passage.text) and passage.rule != COMPARES:
-            if settings := _held_settings(passage, reading):
-                held = held | settings
+            variable = _VARIABLE.match(passage.text)
+            is_varied = variable and varied[variable[1]] > 1 and not is_measure(variable[1])
+            settings = (
+                {variable[1]: variable[2]}
+                if variable and is_varied
+                else _held_settings(passage, reading)
+            )
+            held = held | settings
             above.append(" ".join(_INCIDENTAL.sub("", passage.text).split()).strip("#*=-:`/> "))
             is_open = is_open and not (settings or re.search(r"^\s*(?:#|\*\*)|:\s*$", passage.text))
     return rows
@@ -86,7 +96,7 @@ def _cells(parts: LineParts) -> dict[tuple[str, str], str]:
             kept = (w for w in label.split() if not (w.lower() in MEASURE_WORDS or is_statistic(w)))
             stem = "" if parse_heading(label).unit else " ".join(kept)
             named = f"{label} {value.quantity}"
-        elif not (is_in_row and value.joint in ("space", "slash")):
+        elif not (is_in_row and (value.joint in ("space", "slash") or value.tag)):
             stem = stem if earlier and earlier.figure.unit else ""
             named = value.quantity or f"{stem} {_name_by_unit(value)}"
         heading = " ".join(f"{named} {value.tag}".split())
@@ -137,7 +147,8 @@ def _held_settings(passage: Passage, reading: Reading) -> dict[str, str]:
         if not re.search(r"(?i)(?<!device)[ _]id$", key)  # a job's, which is new in each run
     }
     is_prose = len(" ".join(passage.parts.names).split()) > _MOST_WORDS or "://" in passage.text
-    if is_prose or not any(is_known_key(key) and len(key.split()) < 4 for key in settings):
+    is_usual = any(is_known_key(key) and len(key.split()) < 4 for key in settings)
+    if is_prose or not is_usual or count_speeds(passage.text):
         return {}
     reading.notes.append(
         Note(passage.line, passage.text, "setting", "it holds for the lines below")

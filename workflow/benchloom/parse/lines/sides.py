@@ -26,7 +26,8 @@ def take_tags(text: str, values: list[Value]) -> None:
     tags = [(own[1] or own[2]).strip(" .") if own else "" for own in found]
     stem, _, last = values[0].label.replace(" / ", "/").rpartition(" ")
     if last.count("/") == sum(value.joint == "slash" for value in values) == len(values) - 1:
-        values[0].label, tags = stem, last.split("/")
+        for value, word in zip(values, last.split("/"), strict=True):
+            value.label, value.is_attached = f"{stem} {word}".strip(), True
     counts = Counter(value.figure.kind for value, tag in zip(values, tags, strict=True) if tag)
     is_versus = any(value.joint == "versus" for value in values)
     for value, tag, following in zip(values, tags, [*values[1:], None], strict=True):
@@ -87,7 +88,7 @@ def sides_in(names: list[str]) -> Split:
     worded = {name: re.split(r"[\s/_]+", name) for name in names}
     for place in range(-3, 3):
         split = {
-            name: (own[place], " ".join(own[:place] + own[place:][1:]))
+            name: (own[place].strip("()[]"), " ".join(own[:place] + own[place:][1:]))
             for name, own in worded.items()
             if -len(own) <= place < len(own)
         }

@@ -63,7 +63,7 @@ def find_values(text: str, *, has_ratio: bool, takes_bare: bool) -> list[Value]:
         elif values:
             value.label = _completed(value.label, values[-1].label)
         other = None if figure.unit else _OTHER_UNIT.match(text, figure.end)
-        if other and (value.is_attached or "." in figure.number):
+        if other and (values or value.is_attached or "." in figure.number):
             value.figure = figure._replace(end=other.end())
             value.quantity = other[1].replace("/", " per ")
         is_last = figure is found[-1]
@@ -135,7 +135,7 @@ def _is_result(value: Value, earlier: list[Value], *, is_compared: bool, is_bare
     if (is_timed or is_measured(heading._replace(unit=None))) and len(label) < 60:
         return bool(value.is_attached or figure.unit or is_timed or has_decimals)
     if figure.base == "B":
-        is_memory = earlier and "i" in figure.unit and not value.is_attached
+        is_memory = earlier and re.search("[i/]", figure.unit) and not value.is_attached
         return bool(is_bare or is_memory or parse_heading(value.rest).words & SIZE_WORDS)
     if figure.unit and not value.is_attached:
         return False  # a share, or a clock's frequency

@@ -59,6 +59,7 @@ def label_at_end(gap: str, *, is_first: bool) -> tuple[str, str, bool]:
         label = shorter
     elif outer and is_measure(outer[-1]) and is_part and "]" not in piece:
         label = piece[piece.rfind(outer[-1]) :]  # `latency (ms): p50`
+    label = label if re.search(r"[^\W\d]|%", label) else ""
     rest, label = text[: len(text) - len(label)], tidied(label.replace(": ", " "))
     return label, rest, bool(label and sign.strip(" \t|")) and not is_in_name
 

@@ -1,0 +1,124 @@
+"""Results in lines with no header: lists, logs, arrows and sentences."""
+
+import pytest
+
+from tests.parse.reads import clean, read
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("gemm: 2 s (was 4 s)\n", {"gemm before": [4], "gemm after": [2]}),
+        ("gemm: From 4 to 2 s\n", {"gemm before": [4], "gemm after": [2]}),
+        ("gemm: 4 s (5 GB/s) -> 2 s (10 GB/s)\n", {"gemm before": [4], "gemm after": [2]}),
+        ("gemm: 2 s tiled vs. 4 s plain (2x faster)\n", {"gemm tiled": [2], "gemm plain": [4]}),
+        ("gemm ours 2 s vs cuBLAS 4 s\n", {"gemm ours": [2], "gemm cuBLAS": [4]}),
+        (
+            "old: 4.5 s, 4.25 s, 4.0 s\nnew: 2 s\n",
+            {"benchmark old": [4.5, 4.25, 4], "benchmark new": [2]},
+        ),
+        (
+            "[lib fwd] 4 s\n[lib bwd] 8 s\n[new fwd] 2 s\n[new bwd] 3 s\n",
+            {"fwd lib": [4], "bwd lib": [8], "fwd new": [2], "bwd new": [3]},
+        ),
+        (
+            "- Baseline: 4 s\n- with fuse=1: 2 s\n",
+            {"benchmark Baseline": [4], "benchmark with fuse=1": [2]},
+        ),
+        (
+            "a is done after 2 s\nb is done after 3 s\n",
+            {"a is done after": [2], "b is done after": [3]},
+        ),
+        ("fused_moe: 2 s\ntopk: 3 s\n", {"fused_moe": [2], "topk": [3]}),
+    ],
+)
+def test_sides(text, expected):
+    assert clean(text).of("time", "variant") == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "metric", "expected"),
+    [
+        ("a: n 8  tflops 2.5  ms 500.0\n", "time", {"a 8": [0.5]}),
+        ("a: n 8  tflops 2.5  ms 500.0\n", "throughput", {"a 8": [2.5e12]}),
+        ("a n=8: 1.5 s, n=16: 2.5 s\n", "time", {"a 8": [1.5], "a 16": [2.5]}),
+        (
+            "1. b - duration 1h00m30s\n2. a - duration 2m05s\n",
+            "duration",
+            {"b": [3630], "a": [125]},
+        ),
+        ("a 12.50% 300 calls 2 s\nb 7.25% 280 calls 1 s\n", "time", {"a": [2], "b": [1]}),
+        (
+            "cpu: 1.04858e+06, time: 9 s\ngpu: 1.04858e+06, time: 2 s\n",
+            "time",
+            {"cpu": [9], "gpu": [2]},
+        ),
+        ("| a | 2 s | 1.5% |\n| b | 3 s | 0.5% |\n", "time", {"a": [2], "b": [3]}),
+        ("a: 2 s\nb: OOM\n", "time", {"a": [2], "b": ["failed: OOM"]}),
+        ("ping min/max = 1.5/2.5 s\n", "time_ping_max", {"benchmark": [2.5]}),
+        ("ways:  plain  tiled\nsize 4 GB/s: 1.5 2.5\n", "bandwidth_tiled", {"benchmark": [2.5e9]}),
+        ("time: 2 s\ntime delta vs last: -0.5 s\n", "time", {"benchmark": [2]}),
+    ],
+)
+def test_a_name_holds_no_value_rank_share_or_count(text, metric, expected):
+    assert clean(text).of(metric, "n") == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "big\n half\n  a: 1 s\n full\n  a: 2 s\nsmall\n half\n  a: 3 s\n full\n  a: 4 s\n",
+            {"a big, half": [1], "a big, full": [2], "a small, half": [3], "a small, full": [4]},
+        ),
+        (
+            "- warm step = 8\na: 1 s\n- cached\na: 2 s\n",
+            {"a warm step = 8": [1], "a cached": [2]},
+        ),
+        (
+            "Run 1: plain\na: 1 s\nRun 2: tiled\na: 2 s\n",
+            {"a Run 1: plain": [1], "a Run 2: tiled": [2]},
+        ),
+        ("step 1 a: 1 s\nsaved the weights\nstep 2 a: 2 s\n", {"a": [1, 2]}),
+    ],
+)
+def test_the_text_above_keeps_rows_apart_unless_they_are_counted(text, expected):
+    assert clean(text).of("time", "section") == expected
+
+
+def test_a_change_in_a_wrapped_sentence_is_read_if_nothing_else_is():
+    sentence = (
+        "The loader no longer copies each tile, and that takes the warm start from\n9 s to 4 s.\n"
+    )
+    found = clean(sentence)
+    assert (found.formats, [row.value for row in found.rows]) == (["sentences"], [9, 4])
+    beside = read(f"cold start: 20 s\n\n{sentence}")
+    assert "2 numbers that look like results were not read" in beside.warnings[0]
+    both = read(f"cold start: 20 s\n\n{sentence}", settings=beside.remedies[0])
+    assert sorted(row.value for row in both.rows) == [4, 9, 20]
+
+
+@pytest.mark.parametrize(
+    ("text", "doubt"),
+    [
+        ("It takes 9 s on the laptop, but it is only 4 s on the server.\n", "taken from sentences"),
+        ("a: 2 s vs 3 s\n", "is taken as the baseline"),
+        ("a: 1.5-1.8 ms\nb: 2 ms\nc: 3 ms\n", "not read"),
+        ("a  2.5 ms  123.456\nb  3.5 ms  234.567\n", "not read"),
+        ("a: 4 s -> 2 s\nb: 3 s\n", "name no side"),
+    ],
+)
+def test_an_irregular_reading_is_doubted(text, doubt):
+    assert doubt in read(text).warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "metric", "expected"),
+    [
+        ("a 4 s 2 s 2.0x\n", "time", {"a before": [4], "a after": [2]}),
+        ("a:  1.5\nb:  2.5\n", "value", {"a": [1.5], "b": [2.5]}),
+        ("a: 1.5x\nb: 2.5x\n", "speedup", {"a": [1.5], "b": [2.5]}),
+    ],
+)
+def test_the_first_printed_command_reads_nameless_numbers(text, metric, expected):
+    assert clean(text, settings=read(text).remedies[0]).of(metric, "variant") == expected
