@@ -49,13 +49,13 @@ def test_sides(text, expected):
         ),
         ("a 12.50% 300 calls 2 s\nb 7.25% 280 calls 1 s\n", "time", {"a": [2], "b": [1]}),
         (
-            "cpu: 1.04858e+06, time: 9 s\ngpu: 1.04858e+06, time: 2 s\n",
+            "serial: 1.04858e+06, time: 9 s\nsplit: 1.04858e+06, time: 2 s\n",
             "time",
-            {"cpu": [9], "gpu": [2]},
+            {"serial": [9], "split": [2]},
         ),
         ("| a | 2 s | 1.5% |\n| b | 3 s | 0.5% |\n", "time", {"a": [2], "b": [3]}),
         ("a: 2 s\nb: OOM\n", "time", {"a": [2], "b": ["failed: OOM"]}),
-        ("ping min/max = 1.5/2.5 s\n", "time_ping_max", {"benchmark": [2.5]}),
+        ("ping min/max = 1.5/2.5 s\n", "ping_max", {"benchmark": [2.5]}),
         ("ways:  plain  tiled\nsize 4 GB/s: 1.5 2.5\n", "bandwidth_tiled", {"benchmark": [2.5e9]}),
         ("time: 2 s\ntime delta vs last: -0.5 s\n", "time", {"benchmark": [2]}),
     ],
@@ -105,7 +105,7 @@ def test_a_change_in_a_wrapped_sentence_is_read_if_nothing_else_is():
         ("a: 2 s vs 3 s\n", "is taken as the baseline"),
         ("a: 1.5-1.8 ms\nb: 2 ms\nc: 3 ms\n", "not read"),
         ("a  2.5 ms  123.456\nb  3.5 ms  234.567\n", "not read"),
-        ("a: 4 s -> 2 s\nb: 3 s\n", "name no side"),
+        ("gemm: 4 s -> 2 s\nscan: 3 s\n", "name no side"),
     ],
 )
 def test_an_irregular_reading_is_doubted(text, doubt):
@@ -116,8 +116,8 @@ def test_an_irregular_reading_is_doubted(text, doubt):
     ("text", "metric", "expected"),
     [
         ("a 4 s 2 s 2.0x\n", "time", {"a before": [4], "a after": [2]}),
-        ("a:  1.5\nb:  2.5\n", "value", {"a": [1.5], "b": [2.5]}),
-        ("a: 1.5x\nb: 2.5x\n", "speedup", {"a": [1.5], "b": [2.5]}),
+        ("gemm:  1.5\nscan:  2.5\n", "value", {"gemm": [1.5], "scan": [2.5]}),
+        ("gemm: 1.5x\nscan: 2.5x\n", "speedup", {"gemm": [1.5], "scan": [2.5]}),
     ],
 )
 def test_the_first_printed_command_reads_nameless_numbers(text, metric, expected):

@@ -81,9 +81,9 @@ def test_the_printed_command_takes_each_cases_name_from_the_line_above():
     names = ["now solving by jacobi 1", "now solving by jacobi 2", "now solving by cg at 0x4f00"]
     text = headed_log(names, [1.5, 1.6, 1.7])
     assert read(text, settings=read(text).remedies[0]).of("cost", "section") == {
-        "benchmark now solving by jacobi 1": [1.5],
-        "benchmark now solving by jacobi 2": [1.6],
-        "benchmark now solving by cg": [1.7],
+        "warps:4 now solving by jacobi 1": [1.5],
+        "warps:4 now solving by jacobi 2": [1.6],
+        "warps:4 now solving by cg": [1.7],
     }
 
 

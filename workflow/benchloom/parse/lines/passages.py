@@ -108,8 +108,9 @@ def _is_sentence(text: str, parts: LineParts) -> bool:
     if not parts.values:
         return _is_prose(text)
     first, *others = parts.values
-    loose = (own.label for own in others if not (own.is_attached or names_a_metric(own.label)))
-    if any(map(_SMALL_WORD.search, loose)) or _is_prose(" ".join(own.rest for own in others)):
+    between = " ".join(own.rest for own in others)
+    loose = {own.label for own in others if not (own.is_attached or names_a_metric(own.label))}
+    if any(map(_SMALL_WORD.search, loose - {first.label})) or _is_prose(between):
         return True
     follows_colon = first.rest.rstrip().endswith(":") and len(first.label.split()) < 3
     is_alone = all(own.side or not own.label for own in others) and len(text.split()) < 25
