@@ -54,7 +54,8 @@ def take_under_headings(found: list[Passage]) -> None:
 def _as_heading(text: str) -> str:
     """The line as the heading of the values below it, if it names a unit or a measure."""
     heading = text.strip(" \t#*=-:")
-    if len(heading) > _LONGEST_HEADING or "  " in heading or heading.endswith("."):
+    is_wordy = len(heading) > _LONGEST_HEADING or heading.count(" ") > 8
+    if is_wordy or "  " in heading or heading.endswith("."):
         return ""
     if (unit := unit_stated(heading)) and not count_results(text):
         return heading if parse_heading(heading).unit else f"({unit})"

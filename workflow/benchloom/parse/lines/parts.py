@@ -80,22 +80,26 @@ class LineParts:
 
 def line_parts(text: str, *, takes_bare: bool = False) -> LineParts:
     text = LIST_MARK.sub("", plainly(text))
-    text = _SPREAD.sub(lambda found: f"{found[1]} {found[2] or found[4] or ''}", text)
+    if "±" in text or "+" in text:
+        text = _SPREAD.sub(lambda found: f"{found[1]} {found[2] or found[4] or ''}", text)
     text, ratios = _WORKED_OUT.subn("", text)
     parts = LineParts(remarks=_TALLY.findall(text), counter="".join(COUNTER.findall(text)[-1:]))
     text = COUNTER.sub(" ", _TALLY.sub("  ", text)) if parts.remarks or parts.counter else text
     parts.values = values = find_values(text, has_ratio=bool(ratios), takes_bare=takes_bare)
-    parts.take_name(values[0].rest if values else text)
+    # A long line with no sign of a setting is a log's chatter, which is not worth taking apart.
+    if values or parts.counter or "=" in text or ":" in text or text.count(" ") < 8:
+        parts.take_name(values[0].rest if values else text)
     if not values:
         return parts
     parts.tail, _, comment = text[values[-1].figure.end :].partition(" # ")
-    for value in (own for own in values[1:] if own.rest.strip(" ,")):
+    for value in (own for own in values[1:] if own.rest.strip(" ,|")):
         parts.take_remarks(value.rest, is_last=bool(value.label))
-    parts.take_remarks(parts.tail, is_last=True)
+    if parts.tail:
+        parts.take_remarks(parts.tail, is_last=True)
     is_unnamed = text.lstrip()[0].isdigit() and not (parts.names or values[0].label or values[1:])
     if comment or is_unnamed:  # `1.5 s  test_sort`
         parts.names += wording(comment or RATIO.sub("", parts.tail), is_start=True).names
-    if values[1:]:
+    if len({value.figure.kind for value in values}) < len(values):
         take_tags(text, values)
         take_sides(values)
     if parts.counter:

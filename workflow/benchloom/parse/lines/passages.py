@@ -9,14 +9,15 @@ from benchloom.parse.lines.wording import is_measure, names_a_metric, tidied
 from benchloom.parse.text.delimited import is_rule
 from benchloom.parse.text.document import Document
 from benchloom.parse.words.figures import ASIDES, SENTENCE, count_speeds, is_wrapped, why_no_result
-from benchloom.parse.words.headings import unit_in
+from benchloom.parse.words.headings import unit_in, words
 from benchloom.parse.words.names import SIDES
 
 _LONGEST_LINE, _MOST_NAME_WORDS = 1000, 10
-_SMALL_WORD = re.compile(
-    r"(?i)(?<![/\w-])(?:the|an?|is|are|was|it|we|to|from|for|of|and|but|than|by|about"
-    r"|now|so|that|which|less|more|only|has|have|be|can|will)(?= [^=:]| ?$)"
+_SMALL_WORDS = words(
+    """the a an is are was it we to from for of and but than by about now so that which less more
+    only has have be can will"""
 )
+_BRACKETED = re.compile(r"\(.*?\)")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!vs\.)(?<!\w\.\w\.)(?<!^\d\.) +(?=[A-Z`(])")
 _CLAUSE_END = re.compile(
     r"(?:[,;] | (?=(?:and|but|while|whereas) ))"
@@ -48,25 +49,24 @@ def passages(document: Document, *, takes_bare: bool = False) -> Iterator[Passag
     has_table = "|" in document.text and any(is_rule(own) and "|" in own for own in document.lines)
     for line, last, text in _unwrapped(document):
         is_other = '":' in text or (has_table and text.lstrip().startswith("|"))
-        if series := list(_series(text)):
-            yield from (
-                Passage(line, last, text, line_parts(own, takes_bare=True)) for own in series
-            )
-        elif is_other or len(text) > _LONGEST_LINE * (last - line + 1):
-            yield Passage(line, last, "", rule="a table's row, or data")
-        elif (rule := why_no_result(text)) not in ("", SENTENCE):
-            yield Passage(line, last, text, rule=SENTENCE if rule in ASIDES else rule)
-        elif last > line and not LIST_MARK.match(text):
-            yield from (
-                Passage(line, last, own, rule=SENTENCE) for own in _SENTENCE_END.split(text)
-            )
-        else:
-            for piece in _SENTENCE_END.split(text.strip()) if _is_prose(text) else _cases(text):
-                parts = line_parts(piece, takes_bare=takes_bare)
-                is_told = _is_sentence(piece, parts)
-                yield Passage(
-                    line, last, piece, *((LineParts(), SENTENCE) if is_told else (parts, ""))
-                )
+        is_other = is_other or len(text) > _LONGEST_LINE * (last - line + 1)
+        for piece, parts, rule in () if is_other else _pieces(text, last > line, takes_bare):
+            yield Passage(line, last, piece, parts or LineParts(), rule)
+
+
+def _pieces(
+    text: str, is_joined: bool, takes_bare: bool
+) -> Iterator[tuple[str, LineParts | None, str]]:
+    if series := list(_series(text)):
+        yield from ((text, line_parts(own, takes_bare=True), "") for own in series)
+    elif (rule := why_no_result(text)) not in ("", SENTENCE):
+        yield text, None, SENTENCE if rule in ASIDES else rule
+    elif is_joined and not LIST_MARK.match(text):
+        yield from ((own, None, SENTENCE) for own in _SENTENCE_END.split(text))
+    else:
+        for piece in _SENTENCE_END.split(text.strip()) if _is_prose(text) else _cases(text):
+            parts = line_parts(piece, takes_bare=takes_bare)
+            yield (piece, None, SENTENCE) if _is_sentence(piece, parts) else (piece, parts, "")
 
 
 def _unwrapped(document: Document) -> Iterator[tuple[int, int, str]]:
@@ -100,7 +100,8 @@ def _cases(text: str) -> list[str]:
 
 
 def _is_prose(text: str) -> bool:
-    return "   " not in text.strip() and len(_SMALL_WORD.findall(re.sub(r"\(.*?\)", "", text))) > 1
+    kept = _BRACKETED.sub("", text).lower().split() if "   " not in text.strip() else []
+    return sum(word in _SMALL_WORDS for word in kept) > 1
 
 
 def _is_sentence(text: str, parts: LineParts) -> bool:
@@ -110,11 +111,11 @@ def _is_sentence(text: str, parts: LineParts) -> bool:
     first, *others = parts.values
     between = " ".join(own.rest for own in others)
     loose = {own.label for own in others if not (own.is_attached or names_a_metric(own.label))}
-    if any(map(_SMALL_WORD.search, loose - {first.label})) or _is_prose(between):
+    if not _SMALL_WORDS.isdisjoint(" ".join(loose - {first.label}).split()) or _is_prose(between):
         return True
     follows_colon = first.rest.rstrip().endswith(":") and len(first.label.split()) < 3
     is_alone = all(own.side or not own.label for own in others) and len(text.split()) < 25
-    is_last = is_alone and not re.search(r"[\w.]", re.sub(r"\(.*?\)", "", parts.tail))
+    is_last = is_alone and not re.search(r"[\w.]", _BRACKETED.sub("", parts.tail))
     return _is_prose(text) and not (first.is_attached or follows_colon or is_last)
 
 
@@ -129,8 +130,8 @@ def clauses(passage: Passage) -> Iterator[Passage]:
         parts = line_parts(clause)
         parts.values = [value for value in parts.values if value.figure.is_speed]
         said = dict.fromkeys([*parts.names, *(own.label for own in parts.values), *parts.remarks])
-        words = _SMALL_WORD.sub("", RATIO.sub("", " ".join(said))).split()
-        parts.names, parts.remarks = [tidied(" ".join(words[-_MOST_NAME_WORDS:]))], []
+        kept = [w for w in RATIO.sub("", " ".join(said)).split() if w.lower() not in _SMALL_WORDS]
+        parts.names, parts.remarks = [tidied(" ".join(kept[-_MOST_NAME_WORDS:]))], []
         for value in parts.values:
             value.label = ""
         yield Passage(passage.line, passage.last, clause, parts, SENTENCE)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from benchloom.parse.lines.wording import is_known_key, is_measure, is_statistic, label_at_end
 from benchloom.parse.words.figures import PrintedNumber, figures
@@ -51,18 +52,22 @@ class Value:
 def find_values(text: str, *, has_ratio: bool, takes_bare: bool) -> list[Value]:
     """The results of a line. Unless it `takes_bare` numbers, the first must plainly be one."""
     found, compared = _joined(text, list(figures(text)), has_ratio=has_ratio)
-    if _OF_THE_MACHINE.search(text):
+    if not all(figure.is_speed for figure in found) and _OF_THE_MACHINE.search(text):
         found = [figure for figure in found if figure.is_speed]
     values: list[Value] = []
     for earlier, figure in zip([None, *found], found, strict=False):
         gap = text[values[-1].figure.end if values else 0 : figure.start]
-        joint = _joint(gap) if values else ""
-        value = Value(figure, *label_at_end(gap, is_first=not values), joint)
+        other = None if figure.unit else _OTHER_UNIT.match(text, figure.end)
+        is_marked = figure.kind or other or figure in compared or gap.rstrip()[-1:] in ":="
+        if not (is_marked or values or takes_bare or _ends_in_measure(gap)):
+            continue  # most numbers of a log, which are passed over quickly
+        value = Value(
+            figure, *label_at_end(gap, is_first=not values), _joint(gap) if values else ""
+        )
         if earlier and not text[earlier.end : figure.start].strip(" \t|()"):
             value.label, value.rest, value.is_attached = "", gap, False  # a number is no label
         elif values:
             value.label = _completed(value.label, values[-1].label)
-        other = None if figure.unit else _OTHER_UNIT.match(text, figure.end)
         if other and (values or value.is_attached or "." in figure.number):
             value.figure = figure._replace(end=other.end())
             value.quantity = other[1].replace("/", " per ")
@@ -75,6 +80,11 @@ def find_values(text: str, *, has_ratio: bool, takes_bare: bool) -> list[Value]:
     return values
 
 
+def _ends_in_measure(gap: str) -> bool:
+    return any(is_measure(word) for word in gap.split()[-4:] if not word[0].isdigit())
+
+
+@lru_cache(1 << 12)
 def _joint(gap: str) -> str:
     return next((joint for joint, shape in _JOINTS.items() if shape.fullmatch(gap)), "")
 
@@ -100,6 +110,7 @@ def _joined(
     return found, compared
 
 
+@lru_cache(1 << 12)
 def _completed(label: str, earlier: str) -> str:
     """The label with the measure that an earlier one gave for both: `latency p50: 2, p99: 3`."""
     measure, _, last = earlier.rpartition(" ")
@@ -110,9 +121,10 @@ def _completed(label: str, earlier: str) -> str:
 def _is_result(value: Value, earlier: list[Value], *, is_compared: bool, is_bare: bool) -> bool:
     figure, label, heading = value.figure, value.label, parse_heading(value.label)
     is_signed, has_decimals = figure.number[0] in "+-", "." in figure.number
+    said = heading.words
     is_work = figure.is_speed and (names_kernel(heading) or heading.name == "regression")
-    is_measure_too = is_measure(label) and not (is_signed or "speedup" in heading.words)
-    is_ratio = heading.words & RATIOS and not (is_work or is_measure_too)
+    is_measure_too = is_measure(label) and not (is_signed or "speedup" in said)
+    is_ratio = said & RATIOS and not (is_work or is_measure_too)
     is_difference = is_signed and (earlier if figure.is_speed else figure.unit == "%")
     if _LIMIT.search(label) or (is_difference and not is_compared):
         return False

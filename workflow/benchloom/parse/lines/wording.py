@@ -54,10 +54,10 @@ def label_at_end(gap: str, *, is_first: bool) -> tuple[str, str, bool]:
     # In `size 8 time`, the label starts after the number. A shape such as `8 x 8` is a name.
     shorter = _LAST_NUMBER.sub("", label)
     is_apart = outer or _SPACED.match(label) or is_measure(shorter) or is_statistic(shorter)
-    is_part = unit_in(label) or (names_a_metric(label) and not is_measure(label))
+    is_part = outer and (unit_in(label) or (names_a_metric(label) and not is_measure(label)))
     if shorter != label and is_apart and shorter[:1].isalpha():
         label = shorter
-    elif outer and is_measure(outer[-1]) and is_part and "]" not in piece:
+    elif is_part and is_measure(outer[-1]) and "]" not in piece:
         label = piece[piece.rfind(outer[-1]) :]  # `latency (ms): p50`
     label = label if re.search(r"[^\W\d]|%", label) else ""
     rest, label = text[: len(text) - len(label)], tidied(label.replace(": ", " "))
@@ -74,11 +74,13 @@ def tidied(text: str) -> str:
     return text[1:-1].strip() if re.fullmatch(r"\[[^\[]*\]|\( *\)", text) else text.strip()
 
 
+@lru_cache(1 << 12)
 def is_measure(label: str) -> bool:
     heading = parse_heading(label)
     return bool(heading.unit or heading.words & MEASURE_WORDS)
 
 
+@lru_cache(1 << 12)
 def is_statistic(word: str) -> bool:
     return word.lower() in STATISTICS or bool(_PERCENTILE.fullmatch(word.lower()))
 
@@ -104,6 +106,7 @@ def is_status(key: str, cell: str) -> bool:
     return snake_case(key) in _CHECKS or (is_word and is_measure(key))
 
 
+@lru_cache(1 << 12)
 def is_known_key(key: str) -> bool:
     """Whether people use the word to say what was run."""
     name = snake_case(key)
@@ -150,8 +153,8 @@ def wording(text: str, *, is_start: bool) -> Wording:
 
     # A list of decimals is a kernel's output.
     text = re.sub(r"\[(?: *-?\d+\.[\de+-]+,?){2,} *\]", "", text)
-    for piece in _SEPARATOR.split(_ASSIGNED.sub(assigned, text)):
-        piece = _SPACED.sub(spaced, _NAMED.sub(named, piece))
+    for piece in _SEPARATOR.split(_ASSIGNED.sub(assigned, text) if "=" in text else text):
+        piece = _SPACED.sub(spaced, _NAMED.sub(named, piece) if ":" in piece else piece)
         # A whole number in brackets is an argument: `fib(1234567)`.
         loose = (own for own in figures(piece) if "." in own.number or "(" not in piece)
         for figure in reversed([own for own in loose if own.may_be_measured]):

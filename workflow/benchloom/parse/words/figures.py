@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise, starmap
 from typing import NamedTuple
 
@@ -111,8 +112,7 @@ class PrintedNumber(NamedTuple):
 
     @property
     def base(self) -> str:
-        unit = unit_in(self.unit.rpartition(" ")[2]) or unit_in(self.unit)
-        return unit.base if unit else ""
+        return _base_of(self.unit)
 
     @property
     def kind(self) -> str:
@@ -136,6 +136,12 @@ class PrintedNumber(NamedTuple):
         whole = self.number.replace(",", "")
         is_odd = whole.isdigit() and len(whole.strip("0")) > 4 and int(whole[:18]) % 128 > 0
         return is_odd or self.has_decimals(2 if self.unit in ("%", "x", "×") else 4)
+
+
+@lru_cache(1 << 10)
+def _base_of(written: str) -> str:
+    unit = unit_in(written.rpartition(" ")[2]) or unit_in(written)
+    return unit.base if unit else ""
 
 
 def plainly(text: str) -> str:

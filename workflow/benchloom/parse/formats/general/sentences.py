@@ -6,11 +6,13 @@ from benchloom.parse.format import LAST_RESORT_ORDER, Format
 from benchloom.parse.lines.passages import clauses, passages
 from benchloom.parse.lines.read import read_lines
 from benchloom.parse.text.document import Document
-from benchloom.parse.words.figures import SENTENCE
+from benchloom.parse.words.figures import SENTENCE, count_speeds
 
 
 def recognise(document: Document) -> bool:
     """Whether a sentence has two times or rates. One alone is more likely a log's chatter."""
+    if not any(map(count_speeds, document.lines)):
+        return False
     enough = 1 if document.options.format else 2
     told = (own for own in passages(document) if own.rule == SENTENCE)
     return any(sum(len(own.parts.values) for own in clauses(whole)) >= enough for whole in told)
