@@ -106,6 +106,7 @@ def test_a_change_in_a_wrapped_sentence_is_read_if_nothing_else_is():
         ("a: 1.5-1.8 ms\nb: 2 ms\nc: 3 ms\n", "not read"),
         ("a  2.5 ms  123.456\nb  3.5 ms  234.567\n", "not read"),
         ("gemm: 4 s -> 2 s\nscan: 3 s\n", "name no side"),
+        ("gemm 1.234\nscan 2.345\n\nwall time: 9 s\n", "not read"),
     ],
 )
 def test_an_irregular_reading_is_doubted(text, doubt):

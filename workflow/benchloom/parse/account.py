@@ -29,6 +29,8 @@ from benchloom.parse.words.names import CHOSEN
 _TOOLS_FRAME = 24
 _MOST_RANGES = 4
 _MOST_COMPARED = 10_000
+_BARE = "nothing says what the number measures"
+_BARE_VALUE = re.compile(r"(?:^|[\s:=])(?=[\d.]{4})\d+\.\d+\s*$")
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 _KEY_OF_NUMBER = re.compile(r'"([^"\n]{1,100})"\s*:\s*\[?\s*\d')
 
@@ -46,11 +48,14 @@ def lines_left(document: Document, found: Found) -> Iterator[Note]:
         return
     known = {*rows, *(note.line for note in found.notes), *(own.line for own in found.problems)}
     values = {f"{value:.3g}" for part in found.parts for value in part.values[:_MOST_COMPARED]}
+    is_from_lines = all(own.order >= LAST_RESORT_ORDER for own in found.formats)
     first, last = _frame(document, rows) if is_tools else (0, 0)
     for index, (line, text) in enumerate(document.numbered()):
-        if line in known or not (
-            count := count_results(text) or (0 if is_tools else count_in_columns(text))
-        ):
+        if line in known:
+            continue
+        if not (count := count_results(text) or (0 if is_tools else count_in_columns(text))):
+            if is_from_lines and _BARE_VALUE.search(text[-40:]) and not why_no_result(text):
+                yield Note(line, text, "ignored", _BARE, numbers=1)
             continue
         rule = why_no_result(text) or (SENTENCE if runs_on(document.lines, index) else "")
         rule = SENTENCE if rule in ASIDES[1:] else rule
@@ -130,11 +135,12 @@ def doubt_unread_lines(found: Found, options: ReadOptions) -> Found:
     lines = [note for note in found.notes if note.role == UNREAD and not note.is_column]
     read = sum(len(part.rows) for part in found.parts)
     is_from_lines = all(own.order >= LAST_RESORT_ORDER for own in found.formats)
-    sentences = [note for note in found.notes if note.rule == SENTENCE]
+    told, bare = ([own for own in found.notes if own.rule == rule] for rule in (SENTENCE, _BARE))
     # Beside so few results, or with two figures, a sentence may well hold more of them.
-    told = [note.numbers for note in sentences]
-    if is_from_lines and (sum(told) * 4 >= read or max(told, default=0) > 1):
-        lines = sorted(lines + sentences)
+    counts, surely_left = [note.numbers for note in told], sum(note.numbers for note in lines)
+    if is_from_lines and (sum(counts) * 4 >= read or max(counts, default=0) > 1):
+        lines += [note for note in told if note.numbers]
+    lines = sorted(lines + (bare if len(bare) > read else []))
     left = sum(note.numbers for note in lines)
     # A tool's log has many other times, but what a person pasted beside its output is meant.
     is_log = all(own.order < CATCH_ALL_ORDER for own in found.formats) and "```" not in found.text
@@ -155,7 +161,7 @@ def doubt_unread_lines(found: Found, options: ReadOptions) -> Found:
     )
     remedies = {**too, **pattern_remedy([note.text for note in lines])}
     remedies["if they are no results"] = {"format": formats}
-    if is_from_lines and left - sum(told) > read:
+    if is_from_lines and surely_left > read:
         refusal = problem(
             lines[0].line, "error", f"{message}, and only {read:,} were", remedies=remedies
         )

@@ -132,7 +132,8 @@ def wording(text: str, *, is_start: bool) -> Wording:
     def named(found: re.Match[str]) -> str:
         key, cell = tidied(found[1]), found[2].strip()
         is_first = is_start and (not settings or "=" in text)
-        if is_first and not (is_known_key(key) or cell[0].isdigit() or is_status(key, cell)):
+        is_number = cell[0].isdigit() and not re.search(r"\(\d", key)  # not in `fib(9): 34`
+        if is_first and not (is_known_key(key) or is_number or is_status(key, cell)):
             return found[0]  # `gemm: fp16` is a name in two parts
         if (
             is_first
