@@ -32,7 +32,7 @@ def pattern_remedy(lines: Sequence[str]) -> Remedies:
         if len(text) < 1000 and (count_speeds(text) or _BARE.search(text))
         if not (why_no_result(text) or runs_on(lines, index) or text.lstrip().startswith("|"))
     )
-    by_regex = defaultdict(list)
+    by_regex = defaultdict[str, list[str]](list)
     for text in islice(likely, _MOST_LINES):
         regex = _regex(line_parts(text, takes_bare=True).values)
         by_regex[regex] += [text] if regex and re.search(regex, text) else []

@@ -23,8 +23,8 @@ def explain_each_other(found: list[Passage]) -> None:
     for parts in (passage.parts for passage in found if passage.parts.values):
         others = [own for own in parts.values[1:] if not own.side]
         alike[tuple((own.label, own.figure.kind) for own in others)].append(parts)
-    for others, lines in alike.items():
-        _take_first_labels(lines, goes_on=bool(others))
+    for rest, lines in alike.items():
+        _take_first_labels(lines, goes_on=bool(rest))
     _take_columns_above(found)
     _take_failures(found)
 
@@ -55,7 +55,7 @@ def _as_heading(text: str) -> str:
     """The line as the heading of the values below it, if it names a unit or a measure."""
     heading = text.strip(" \t#*=-:")
     is_wordy = len(heading) > _LONGEST_HEADING or heading.count(" ") > 8
-    if is_wordy or "  " in heading or heading.endswith("."):
+    if is_wordy or re.search(r"  |,\S|\.$", heading):  # columns, or a sentence
         return ""
     if (unit := unit_stated(heading)) and not count_results(text):
         return heading if parse_heading(heading).unit else f"({unit})"

@@ -68,7 +68,10 @@ def _account_for(found: list[Passage], document: Document, reading: Reading) -> 
         if values and own is found[-1] and document.is_unended(own.last):
             heading = parse_heading(values[-1].label)
             lacks_unit = needs_unit(heading) and not (heading.unit or values[-1].figure.unit)
-            if lacks_unit or (own.text[0].isdigit() and not own.parts.names):
+            # The last of `9 ms -> 4` has only borrowed its unit.
+            figure = values[-1].figure
+            is_short = figure.unit and own.text.rstrip(" .").endswith(figure.number)
+            if lacks_unit or is_short or own.text[0].isdigit():
                 message = "the last value has no name or no unit (is the file cut off?)"
                 reading.warn(own.last, message)
 

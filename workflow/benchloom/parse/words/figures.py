@@ -158,7 +158,7 @@ def figures(text: str) -> Iterator[PrintedNumber]:
         unit, after = written.strip(" ()["), found.end() + len(written)
         if unit == "min" and not text[after:].strip(" .)"):
             unit = "minute"
-        is_known = unit_in(unit) or unit_in(unit.rpartition(" ")[2])
+        is_known = bool(unit_in(unit) or unit_in(unit.rpartition(" ")[2]))
         # `8h` and `7B` are more likely heads and parameters, and `4 x 8` is a shape.
         is_known = is_known and written not in ("h", "H", "B", "b", "S", "j", "J", " x")
         if is_known and not _names_next(text[end : found.start()], number, written, text[after:]):
