@@ -201,7 +201,7 @@ def test_cases_that_differ_in_an_outcome_are_paired_by_the_printed_command(tmp_p
     rows = "op,num_iters,time_s\na,{},{}\n"
     old = write(tmp_path / "old.csv", rows.format(15, 2.0))
     new = write(tmp_path / "new.csv", rows.format(11, 1.0))
-    assert "2 s → 1 s" in pasted(run("compare", old, new), "if it is no setting").stdout
+    assert "2 s → 1 s" in pasted(run("compare", old, new), "to compare them anyway").stdout
 
 
 def test_a_metric_with_no_direction_is_pointed_out_beside_others(tmp_path):
@@ -304,6 +304,17 @@ def test_the_authors_arithmetic_gives_sides_baseline_and_direction(tmp_path, hea
             "   n       Time, us        Rate, GB/s\n       avg    max     avg    max\n"
             "   8   1.5    2.5     3.5    4.5\n",
             "time_avg in µs",
+        ),
+        ("op|rate (tok/s)|power (peak)\na|2.5|250W\n", "power_peak in W"),
+        ("w/ pool:\nop|ms\na|1.5\n\nw/o pool:\nop|ms\na|2.5\n", "sides without → with"),
+        ("op|old|new|delta\na|12,500ms|12,520ms|+20ms (+0.2%)\n", "12.5 s"),
+        ("percentile|speedup\n10%|1.1x\n90%|2.5x\n", "2 cases by percentile"),
+        ("run1 pp 318.2 tok/s\nrun2 pp 310.4 tok/s\n", "pp in tok/s"),
+        ("op,op_iter,time_s\na,0,1.5\na,1,1.6\na,2,1.5\n", "1 case, with up to 3 samples"),
+        ('{"op": "a", "speed": {"time_ms": 1.5}, "space": {"mem_mb": 2.5}}', "1 case;"),
+        (
+            "backend,isa,n,time_s\nold,sse,1,2.5\nnew,avx,1,1.5\nold,sse,2,4.5\nnew,avx,2,3.5\n",
+            "sides old → new; 2 cases by n",
         ),
         ("op|time new (old)\na|1.5 ms (2.5 ms)\n", "sides old → new"),
         ("op|before|after\na|2.5|1.5\n\nAll times in ms.\n", "in ms, lower"),

@@ -42,7 +42,11 @@ def _note(note: str, offers: Mapping[str, Any]) -> None:
 def _offer_directions(results: Results, undirected: list[str]) -> None:
     """Name the metrics with no direction, other than mere counts, unless a warning has."""
     rows = results.summary[results.summary["metric"].isin(undirected)]
-    names = rows["metric"][rows["value"] % 1 > 0].unique().tolist()[:_MOST_NAMED]
+    names = (
+        rows["metric"][(rows["value"] % 1 > 0) | (rows["unit"] != "")]
+        .unique()
+        .tolist()[:_MOST_NAMED]
+    )
     if names and not results.problems["message"].str.contains("or higher is better").any():
         offers = {
             f"if {way} is better": {"columns": [{"name": name, "better": way} for name in names]}
@@ -52,25 +56,36 @@ def _offer_directions(results: Results, undirected: list[str]) -> None:
 
 
 def _offer_pairing(results: Results) -> None:
-    """Name a param without which the cases that only one side has would be the same cases."""
-    rows = results.comparisons
-    rows = rows[rows["verdict"].isin(["removed", "added"])]
-    rows = rows.drop_duplicates(["subject", "phase", "params", "verdict"]).head(_CASES_SEEN)
-    unpaired = [
-        [(own.subject, own.phase, decode_params(own.params)) for own in chosen.itertuples()]
+    """Name the params without which the cases that only one side has would be the same cases."""
+    key = ["subject", "phase", "params"]
+    rows = results.comparisons[[*key, "verdict"]]
+    removed, added = (
+        rows[rows["verdict"] == verdict]
+        .drop_duplicates()
+        .head(_CASES_SEEN)[key]
+        .to_numpy()
+        .tolist()
         for verdict in ("removed", "added")
-        for chosen in [rows[rows["verdict"] == verdict]]
+    )
+    values = [[decode_params(params) for *_, params in side] for side in (removed, added)]
+    names = list(dict.fromkeys(name for side in values for own in side for name in own))
+    unshared = [
+        name
+        for name in names
+        if set.isdisjoint(*({str(own.get(name)) for own in side} for side in values))
     ]
-    for name in dict.fromkeys(name for side in unpaired for *_, params in side for name in params):
-        removed, added = (
+    for dropped in [*([name] for name in names), unshared]:
+        blank = dict.fromkeys(dropped, "")
+        before, after = (
             {
-                (subject, phase, encode_params(params | {name: ""}))
+                (subject, phase, encode_params(decode_params(params) | blank))
                 for subject, phase, params in side
             }
-            for side in unpaired
+            for side in (removed, added)
         )
-        is_unique = [len(removed), len(added)] == list(map(len, unpaired))
-        if is_unique and len(removed & added) * 2 > min(len(removed), len(added)):
-            offer = {"if it is no setting": {"columns": [{"name": name, "role": "ignore"}]}}
-            _note(f"note: some cases are not compared, as their {name} differs", offer)
+        is_unique = (len(before), len(after)) == (len(removed), len(added))
+        if is_unique and len(before & after) * 2 > min(len(before), len(after)):
+            entries = [{"name": name, "role": "ignore"} for name in dropped]
+            note = f"note: some cases are not compared, as they differ in {', '.join(dropped)}"
+            _note(note, {"to compare them anyway": {"columns": entries}})
             return

@@ -11,6 +11,7 @@ from benchloom.parse.documents.found import Found
 from benchloom.parse.format import CATCH_ALL_ORDER, LAST_RESORT_ORDER, WRAPPER_ORDER
 from benchloom.parse.pattern_making import pattern_remedy, wider_formats
 from benchloom.parse.reading import UNREAD, Note, problem
+from benchloom.parse.tables.finding.lines import filled_lines
 from benchloom.parse.text.document import Document
 from benchloom.parse.words.cells import ARROW, SUMS_UP, is_summary
 from benchloom.parse.words.figures import (
@@ -47,6 +48,9 @@ def lines_left(document: Document, found: Found) -> Iterator[Note]:
     if not rows or (is_tools and len(rows) >= len(document.lines) - 2):
         return
     known = {*rows, *(note.line for note in found.notes), *(own.line for own in found.problems)}
+    # A row's quoted cell may run over several lines.
+    for line, text in filled_lines(document) if '"' in document.text else ():
+        known |= set(range(line, line + text.count("\n") + 1)) if line in known else set()
     values = {f"{value:.3g}" for part in found.parts for value in part.values[:_MOST_COMPARED]}
     is_from_lines = all(own.order >= LAST_RESORT_ORDER for own in found.formats)
     first, last = _frame(document, rows) if is_tools else (0, 0)

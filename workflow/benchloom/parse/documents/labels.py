@@ -36,13 +36,13 @@ _MARKED = re.compile(
 _NAMED_VALUE = re.compile(r"([A-Za-z][\w ]*?) *(?:: |=) *(\S.*)")
 _MARKUP = re.compile(r"</?\w+[^>]*>|\]\([^)]*\)|https?://\S+|[*`\[]")
 _BASELINE = (
-    r"before|baseline|master|main|upstream|old|original|unpatched|trunk|existing|previous(?:ly)?"
-    r"|^was(?= (?-i:[A-Z])|$)|^origin"
+    r"before|baseline|master|main|upstream|old|original|unpatched|trunk|existing|previous(?:ly)?|vanilla"
+    r"|^was(?= (?-i:[A-Z])|$)|^origin|^w/o(?= \S+$|$)"
     r"|(?:without|w/o) (?:th(?:is|e) |my )?(?:PR|patch|change|fix|commit)"
 )
 _CANDIDATE = (
     r"after|new|ours|patched|proposed|optimi[sz]ed|candidate|PR|^this$|^fixed$"
-    r"|^now(?= (?-i:[A-Z])|$)"
+    r"|^now(?= (?-i:[A-Z])|$)|^w/(?= \S+$|$)|^with$"
     r"|(?:with (?:the )?|(?:with )?(?:this|my) )(?:PR|patch|branch|change|fix|commit)"
 )
 _SIDE = re.compile(
@@ -143,7 +143,9 @@ def side_of(text: str) -> tuple[str, str]:
         return "", text
     rest = text[: found[0].start()] + text[found[0].end() :]
     rest = re.sub(r"(?i)\b(?:this|the) (?:PR|patch|commit|change|diff|fix)\b", "", rest)
-    return found[0][0].replace("w/o", "without"), " ".join(re.findall(r"[\w.=]+", rest))
+    return found[0][0].replace("w/o", "without").replace("w/", "with"), " ".join(
+        re.findall(r"[\w.=]+", rest)
+    )
 
 
 def is_run(text: str) -> bool:

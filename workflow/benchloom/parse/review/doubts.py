@@ -101,6 +101,7 @@ def _doubt_samples(found: Found, parts: list[Part], options: ReadOptions) -> Ite
             line, text = min(samples), "".join(lines[min(samples) - 1 : min(samples)])
             is_pasted = bool(text) and not re.search(r'\S[,;\t]\S|"|^[\d.]+$', text)
             is_pasted = is_pasted and not found.text.lstrip().startswith(("{", "[{", "[\n"))
+            is_pasted = is_pasted or (bool(text) and part.format != "table")
             if is_matched:
                 how = "that stand under or beside different words"
                 is_doubtful = are_told_apart(samples, around, _APART)
@@ -109,6 +110,8 @@ def _doubt_samples(found: Found, parts: list[Part], options: ReadOptions) -> Ite
                 is_doubtful = _are_unlike(list(samples.values()), is_pasted=is_pasted)
                 if is_pasted and not is_doubtful and _stand_apart(samples, part, lines):
                     how, is_doubtful = "that stand under different text", True
+                elif "|" in text and not is_doubtful and part.rows["repeat"].mean() < 0.25:
+                    how, is_doubtful = "that have the same name", True
             if is_doubtful:
                 remedies = {
                     "if each is a case": {"columns": [{"name": TURN, "role": "param"}]},

@@ -1,6 +1,7 @@
 """Reading the rows of a table, once its columns have their roles."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from benchloom.parse.tables.finding.arrays import Bulk
 
 _MOST_KNOWN = 20_000
+_RATIO = re.compile(r"\d+[.,]\d+(?= ?[x×])|\d+[.,]\d\d?(?= ?%)")
 
 
 class Target(NamedTuple):
@@ -145,9 +147,10 @@ def _numbers(grid: Grid, columns: list[TableColumn]) -> Iterator[tuple[int, str]
     for row in (row for row in grid.rows if not row.damage):
         for column, cell in zip(columns, row.cells, strict=False):
             if column.role in ("metric", "ratio") and (found := cells.quantity(cell)):
-                # A ratio is never in the thousands, so its mark is the decimal one.
-                is_ratio = column.role == "ratio" and found.unit in ("x", "×")
-                yield row.line, f"{found.number}0" if is_ratio else found.number
+                yield row.line, found.number
+            # A ratio is never in the thousands, so its mark is the decimal one.
+            for ratio in _RATIO.findall(cell) if column.role == "ratio" else ():
+                yield row.line, f"{ratio}0"
 
 
 def _unmerged(row: Row, above: list[str], columns: list[TableColumn], reading: Reading) -> Row:

@@ -24,12 +24,7 @@ def read_grids(
     for grid in grids:
         present = tuple(c for c in known if any(describes(c, text) for text in grid.header))
         try:
-            _read_grid(
-                grid,
-                replace(options, columns=present) if known else options,
-                reading,
-                has_others=len(grids) > 1,
-            )
+            _read_grid(grid, replace(options, columns=present) if known else options, reading)
         except BenchloomError as error:
             reading.problems.append(refusal(error))
     header = list(dict.fromkeys(note.text for note in reading.notes if note.is_column))
@@ -43,7 +38,7 @@ def read_grids(
             )
 
 
-def _read_grid(grid: Grid, options: ReadOptions, reading: Reading, *, has_others: bool) -> None:
+def _read_grid(grid: Grid, options: ReadOptions, reading: Reading) -> None:
     for name, own in TABLES.items():
         # The numbers of benchloom's derived tables would be misread as measurements.
         if name != "measurements" and set(grid.header) >= set(own):
@@ -55,7 +50,7 @@ def _read_grid(grid: Grid, options: ReadOptions, reading: Reading, *, has_others
     elif reading.sides and with_role(columns, "ratio"):
         rule = "its table only compares the sides of an earlier one"
         reading.notes += [Note(row.line, " ".join(row.cells), "ignored", rule) for row in grid.rows]
-    elif columns and not (grid.is_typed and has_others):
+    elif columns and not grid.has_siblings:
         remedies = {"if the last is": {"columns": [columns[-1].entry(role="metric")]}}
         raise BenchloomError("no column of this table looks measured", grid.line, remedies)
 

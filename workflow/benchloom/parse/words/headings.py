@@ -85,7 +85,7 @@ _MULTIPLE_RATE = re.compile(
 )
 _FOR_EACH = re.compile(
     r"(?i)(?:/|[ _]per[ _])"
-    r"(?:it|iter|iteration|step|call|op|batch|token|tok|run|loop|sample|img|gpu|user)$"
+    r"(?:it|iter|iteration|step|call|op|batch|token|tok|t|run|loop|sample|img|gpu|user)$"
 )
 _COUNTED = re.compile(r"(?i)[a-z]{3,}s(?:/|[ _]per[ _])(?:s|sec|second)")
 _PER_TIME = re.compile(r"(?i)([a-z]{2,})(?:/|[ _]per[ _])([a-zµμ]{1,12})")

@@ -33,7 +33,7 @@ _NAMES = {
         seed dtype precision mode width height depth hidden tp pp dp concurrency elements
         revision d_model iters iterations warmup params parameters tile block stages warps workers
         nodes streams layers ctx context dropout lr sparsity tg batchsize headdim numel
-        section""",
+        percentile quantile section""",
 }
 # Of these two lists, a table's column of the earliest name is taken.
 SUBJECTS = _NAMES.pop("subject").split()

@@ -37,6 +37,8 @@ class Grid:
     is_ruled: bool = False
     # JSON and Parquet have no decimal comma and no merged cells.
     is_typed: bool = False
+    # One of several that a JSON document gave, of which none speaks for the whole.
+    has_siblings: bool = False
     # Set where spaces align the cells in columns.
     layout: Alignment | None = None
     # The case that each row starts from. It never takes the file's name, which belongs to a

@@ -3,8 +3,10 @@
 import io
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from copy import copy
+from dataclasses import replace
 from itertools import takewhile
 from typing import IO, Any, NamedTuple
 
@@ -73,7 +75,7 @@ def json_grids(document: Document, reading: Reading) -> list[Grid]:
             own["key" if "name" in fields else "name"] = name
         kind = bool(path), path.count(""), bool({"value", "metric_value"} & set(fields))
         tables[kind] += [(line, point | own) for point in _points(fields)]
-    return list(map(_grid, tables.values()))
+    return [replace(_grid(own), has_siblings=len(tables) > 1) for own in tables.values()]
 
 
 def _points(fields: dict[str, Any]) -> list[dict[str, Any]]:
@@ -120,6 +122,7 @@ def _rows(record: Record, path: tuple[str, ...]) -> list[_Result]:
     """Objects of results at any depth, each with the other fields of the objects around it."""
     if named := _named_values(record):
         return [_Result((*path, name), record.line, row) for name, row in named.items()]
+    record = _with_parts(record)
     inner: dict[str, list[_Result]] = {}
     for key, value in record.items():
         if not (_is_metric(key, value) or SET_UP.fullmatch(key)):
@@ -135,6 +138,19 @@ def _rows(record: Record, path: tuple[str, ...]) -> list[_Result]:
     rows = [row._replace(outer=outer | row.outer) for row in rows]
     own = {k: v for k, v in own.items() if not (rows and SET_UP.match(k))}
     return [_Result(path, record.line, own), *rows] if results else rows
+
+
+def _with_parts(record: Record) -> Record:
+    """The object with the fields of those in it that have no peers, such as `"metrics": {…}`."""
+    objects = {key: own for key, own in record.items() if isinstance(own, Record)}
+    counts = Counter(name for own in (record, *objects.values()) for name in own)
+    merged = copy(record)
+    for key, own in objects.items() if len(objects) < len(record) else ():
+        is_lone = all(counts[name] == 1 and not isinstance(own[name], Record) for name in own)
+        is_read_apart = _is_metric(key, own) or SET_UP.match(key) or _named_values(own)
+        if is_lone and _names_a_measure(own) and not is_read_apart:
+            merged |= merged.pop(key)
+    return merged
 
 
 def _is_metric(key: str, value: Any) -> bool:

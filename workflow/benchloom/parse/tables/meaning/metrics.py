@@ -43,7 +43,7 @@ def describe_metric(column: TableColumn, caption: str) -> None:
         name, better = f"{name}_share", "none"
     if not unit and in_cells is None:
         shared = [text for text in written if len(written) == 1 and text not in headings.MULTIPLES]
-        column.unknown_unit = heading.unknown_unit or "".join(shared)
+        column.unknown_unit = "".join(shared) or heading.unknown_unit
         if column.unknown_unit and not (heading.unknown_unit or column.given):
             name = snake_case(f"{name} {column.unknown_unit}")  # other units must not be pooled
     column.metric = headings.plain_metric(name or headings.name_of_unit(base), base, better)

@@ -33,6 +33,9 @@ _DURATIONS = frozenset(["duration", "elapsed", "runtime", "wall"])
 _COUNTED = re.compile(
     r"(?i)(?:run|trial|iter\w*|rep\w*|sample)?[ _#-]*\d+|warm.?up|mean|avg|std\w*|median"
 )
+_COUNTER = re.compile(
+    r"(?!num_|n_|max_)\w+_(?:iter|rep|repeat|trial)|\w*(?:trial|run|rep\w*)_(?:index|idx|no)"
+)
 _COUNTS_OUTCOMES = frozenset(["failed", "failures", "errors", "successful", "completed"])
 _WORDED_RESULT = re.compile(r"~?\d|[\w ]+[:=] *\d")
 _CARD = re.compile(r"(?i)(?:(?:cuda|gpu|hip|xpu)[: ]?)?\d\d?")
@@ -113,6 +116,8 @@ def _stated_role(column: TableColumn) -> tuple[str, str]:
 def _role_by_heading(column: TableColumn) -> tuple[str, str]:
     key, heading = snake_case(column.name), column.heading
     role = ROLE_BY_NAME.get(key) or ROLE_BY_NAME.get(heading.name, "")
+    if _COUNTER.fullmatch(key) and {"1", "2"} <= set(column.filled):
+        return "repeat", "it counts repeats"
     if "." in column.text and names.SET_UP.match(column.text):
         return "param", "it stands in an object of settings"
     if key in ("time", "start_time", "end_time") and all(map(cells.is_epoch, column.filled)):
@@ -121,7 +126,12 @@ def _role_by_heading(column: TableColumn) -> tuple[str, str]:
         return "param", "its heading names a build"
     if heading.unit and column.numbers and (role != "param" or heading.unit.base != "B"):
         return ("date", "a time stamp") if heading.name == "timestamp" else ("metric", "its unit")
-    if not role and column.numbers and any(cells.unit_of(c).endswith("s") for c in column.filled):
+    if (
+        role in ("", "param")
+        and column.numbers
+        and (column.digits > 2 or not role)
+        and any(cells.unit_of(c).endswith("s") for c in column.filled)
+    ):
         return "metric", "its cells are times or rates"
     if role == "device" and len(column.filled) == 1 and _CARD.fullmatch(column.filled[0]):
         return "ignore", "which card was free says nothing of the work"

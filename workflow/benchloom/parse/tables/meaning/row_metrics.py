@@ -52,10 +52,10 @@ def take_row_metrics(columns: list[TableColumn], grid: Grid) -> None:
     for column in values:
         column.take_as("metric", "it holds the values of the metrics that the rows name")
         column.is_of_rows = True
-    for column, name in ((named, "metric"), (titled.get("unit"), "unit")):
-        if column:
-            column.name = name
-            column.take_as("describing", f"it gives each row's {name}")
+    for own, name in ((named, "metric"), (titled.get("unit"), "unit")):
+        if own:
+            own.name = name
+            own.take_as("describing", f"it gives each row's {name}")
 
 
 def _take_describing(titled: dict[str, TableColumn]) -> None:

@@ -83,7 +83,9 @@ def _sides_in_rows(
     columns: list[TableColumn], grid: Grid, *, is_matrix: bool
 ) -> TableColumn | None:
     """The column of names that are sides, by its cells, by a row of ratios or by its heading."""
-    texts = [c for c in with_role(columns, "param") if not (c.given or c.numbers)]
+    texts = [
+        c for c in with_role(columns, "param") if not (c.given or c.numbers or grid.has_siblings)
+    ]
     unique = [column for column in texts if len(column.filled) == len(grid.rows) > 1]
     # `Baseline` among the categories of unlike rows is no side.
     found = [c for c in unique or texts if names.are_sides(c.filled) and len(c.filled) < 20]
@@ -94,16 +96,23 @@ def _sides_in_rows(
 
 def _are_surely_sides(group: list[Labelled], grid: Grid, in_rows: TableColumn | None) -> bool:
     """Whether their labels or the author's arithmetic say so, and more plainly than the rows."""
-    labels = [own.label for own in group]
+    labels, first = [own.label for own in group], group[0].column
     # Among the many bare numbers of a JSON object, some fit by chance.
+    are_bare = not (
+        first.metric.unit or first.is_of_rows or all(o.column.is_measure for o in group)
+    )
+    is_chance = are_bare and not (
+        grid.is_from_lines or (names.are_sides(labels) and not labels[2:])
+    )
+    if grid.has_siblings or (grid.is_typed and is_chance):
+        return False
     is_compared = any(
         other.column in own.column.rivals and other.label != own.label
         for own, other in permutations(group, 2)
-        if own.column.metric.unit or not grid.is_typed
     )
     if in_rows and (names.are_sides(in_rows.filled) or in_rows.text == grid.compared):
         return is_compared or names.are_sides([own.column.text for own in group])
-    return is_compared or names.names_sides(labels) or group[0].column.is_of_rows
+    return is_compared or names.names_sides(labels) or first.is_of_rows
 
 
 def _take(own: Labelled) -> None:
@@ -144,7 +153,12 @@ def _likely_sides(
         return []  # sides would all have the same quantities
     if has_ratio and len(groups) == 1 and not grid.is_typed:
         return found
-    if has_others or grid.is_from_lines or not all(column.metric.unit for column in taken):
+    if (
+        has_others
+        or grid.is_from_lines
+        or grid.has_siblings
+        or not all(column.metric.unit for column in taken)
+    ):
         is_directed = all(column.metric.better != "none" for column in taken)
         for way in ("",) if is_directed else ("lower", "higher"):
             keys = {"role": "variant"} | ({"better": way} if way else {})
@@ -264,10 +278,11 @@ def _take_rows(
         reading.facts.details.setdefault(LISTED_FIRST, (first.cells[column.index :] or [""])[0])
     if not reading.facts.typed or (stated and not column.given and base is None):
         return len(column.filled) > 1
-    # With a row for each side, what differs between the rows only describes the sides.
-    for other in with_role(columns, "param") if column in unique else ():
+    # What is the same in all the rows of each side only describes the sides.
+    for other in with_role(columns, "param"):
         is_work = names.is_setting(snake_case(other.name)) and not other.has_fractions
-        if other.filled[1:] and not (other.given or is_work):
+        is_of_side = grid.count_cases([column.index, other.index]) == len(column.filled)
+        if other.filled[1:] and is_of_side and not (other.given or is_work):
             other.take_as("ignore", "it describes the sides")
     for ratio in derived if results and (chosen or base is not None) else ():
         ratio.take_as("ratio", _COMPARES)
