@@ -74,7 +74,7 @@ def _offer_pairing(results: Results) -> None:
         for name in names
         if set.isdisjoint(*({str(own.get(name)) for own in side} for side in values))
     ]
-    for dropped in [*([name] for name in names), unshared]:
+    for dropped in filter(None, [*([name] for name in names), unshared]):
         blank = dict.fromkeys(dropped, "")
         before, after = (
             {

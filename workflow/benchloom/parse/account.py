@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any, cast
 
+import numpy as np
+
 from benchloom.model.rows import GUESS, READ_AS, Part
 from benchloom.model.settings.study_yaml import ReadOptions
 from benchloom.parse.documents.found import Found
@@ -13,9 +15,11 @@ from benchloom.parse.pattern_making import pattern_remedy, wider_formats
 from benchloom.parse.reading import UNREAD, Note, problem
 from benchloom.parse.tables.finding.lines import filled_lines
 from benchloom.parse.text.document import Document
+from benchloom.parse.text.numbers import parse_number
 from benchloom.parse.words.cells import ARROW, SUMS_UP, is_summary
 from benchloom.parse.words.figures import (
     ASIDES,
+    COMPARES,
     SENTENCE,
     count_in_columns,
     count_results,
@@ -29,7 +33,7 @@ from benchloom.parse.words.names import CHOSEN
 # Lines this close to a tool's rows are the tool's own, and its reader knows what to leave.
 _TOOLS_FRAME = 24
 _MOST_RANGES = 4
-_MOST_COMPARED = 10_000
+_MOST_COMPARED, _MOST_SUBTRACTED = 10_000, 100
 _BARE = "nothing says what the number measures"
 _BARE_VALUE = re.compile(r"(?:^|[\s:=])(?=[\d.]{4})\d+\.\d+\s*$")
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
@@ -67,6 +71,8 @@ def lines_left(document: Document, found: Found) -> Iterator[Note]:
             rule = f"no result of the format {found.parts[0].format}"
         elif is_summary(text.partition(":")[0].strip()):
             rule = SUMS_UP
+        elif rule == COMPARES and _is_own_time(text, found):
+            rule = ""  # `diff: 9 ms` may be the time of a program called diff
         elif rule in ("", SENTENCE) and _quotes(text, values):
             rule, count = rule or "it quotes values that were read", 0
         elif rule == SENTENCE and ARROW.search(text):
@@ -78,6 +84,18 @@ def lines_left(document: Document, found: Found) -> Iterator[Note]:
             rule or "no reader took the line",
             numbers=count,
         )
+
+
+def _is_own_time(text: str, found: Found) -> bool:
+    """Whether the line has only an unsigned time, which is no difference of two that were read."""
+    own = list(figures(text))
+    if len(own) != 1 or own[0].number[0] in "+-":
+        return False
+    unit, number = unit_in(own[0].unit), parse_number(own[0].number)
+    if not (unit and number):
+        return False
+    values = np.concatenate([part.values[:_MOST_SUBTRACTED] for part in found.parts])
+    return not np.isclose(values - values[:, None], number * unit.factor, 0.05, 0).any()
 
 
 def _frame(document: Document, rows: list[int]) -> tuple[int, int]:

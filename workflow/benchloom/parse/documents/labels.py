@@ -26,6 +26,7 @@ _PROMPT = r"(?:[\w.@:~/()\[\] -]*[$\u276f]|(?:\S+ )?[\w.-]+@\S+ \S+ %|>>>|julia>
 # Rows, JSON and aligned output are no labels.
 _LINE = re.compile(
     r'[^\t|"{};,]{1,240}|[^\t|{};]{1,240}+(?<=[:*.>])|#.{1,240}'
+    r"|(?:Before|After) \([^|{}]{1,200}\)"
     rf"|[A-Z][a-z]+(?:,? [\w':]+){{3,20}}|(?=.{{1,240}}$){_PROMPT}.+"
 )
 _MARKED = re.compile(
@@ -107,7 +108,8 @@ def _label(line: int, text: str, above: str, below: str) -> Label | None:
     if re.search(r"^\*\*[^*]*: +\d", text) and count_results(text):
         return None
     words, level = len(text.split()), PLAIN
-    is_side = words <= 4 and side_of(text)[0] and not re.search(r": +\d", text)
+    is_short = words <= 4 or re.match(r"(?:Before|After) \(", text)
+    is_side = is_short and side_of(text)[0] and not re.search(r": +\d", text)
     if marked := _MARKED.fullmatch(text):
         text = next(filter(None, marked.group(*"abcd")))
         is_bold = marked["b"] or (text.startswith("**") and text.rstrip(":").endswith("**"))

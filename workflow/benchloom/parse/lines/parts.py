@@ -30,6 +30,7 @@ _WORKED_OUT = re.compile(
     r"|(?:min|max|std)\b[^()]*?\d)[^()]*\)"
     r"|[:|,] *[\d.]+ ?[x×] (?:speed-?up|faster|slower)\W*$"
 )
+_SPREAD_OR_CHANGE = re.compile(r"(?i)(?:[-+−]|\b(?:min|max|std\w*)\W*)[\d.]+ ?[\w/µ]*")
 RATIO = re.compile(r"(?<![\w.])[-+]?\d+(?:\.\d+)?[%xX×](?!\w)")
 # How often something ran, which a harness decides anew each time.
 _TALLY = re.compile(
@@ -82,6 +83,7 @@ def line_parts(text: str, *, takes_bare: bool = False) -> LineParts:
     text = LIST_MARK.sub("", plainly(text))
     if "±" in text or "+" in text:
         text = _SPREAD.sub(lambda found: f"{found[1]} {found[2] or found[4] or ''}", text)
+    remarks = "".join(_WORKED_OUT.findall(text))
     text, ratios = _WORKED_OUT.subn("", text)
     parts = LineParts(remarks=_TALLY.findall(text), counter="".join(COUNTER.findall(text)[-1:]))
     text = COUNTER.sub(" ", _TALLY.sub("  ", text)) if parts.remarks or parts.counter else text
@@ -91,6 +93,7 @@ def line_parts(text: str, *, takes_bare: bool = False) -> LineParts:
         parts.take_name(values[0].rest if values else text)
     if not values:
         return parts
+    parts.left += count_speeds(_SPREAD_OR_CHANGE.sub("", remarks))
     parts.tail, _, comment = text[values[-1].figure.end :].partition(" # ")
     for value in (own for own in values[1:] if own.rest.strip(" ,|")):
         parts.take_remarks(value.rest, is_last=bool(value.label))

@@ -26,9 +26,12 @@ _CLAUSE_END = re.compile(
 # `old times: [1.5, 1.6, 1.7]`, `Loop times: {8: 1.5, 16: 2.5, 32: 3.5}`, `time: 2 s, 3 s, 2 s`
 _SERIES = re.compile(
     r"\s*(?P<label>[A-Za-z][\w /()-]{0,60}?)(?: +runs)? *[:=] *[\[{]?"
-    r"(?P<items>(?:(?:'?\w+'?: )?\d+\.[\de-]+(?: ?[nuµm]?s)?(?:, *|(?=[\]} ]|$))){3,}+)"
+    r"(?P<items>(?:(?:'?\w+'?: )?(?:\d+(?:\.[\de-]+)?|nan)(?: ?[nuµm]?s)?"
+    r"(?:, *|(?=[\]} ]|$))){2,}+)"
     r"[\]}]? *(?P<unit>[\w/µ]*)\s*"
 )
+# Without brackets, `time: 1,500 ms` is one number.
+_LISTED = re.compile(r"\d\.\d.*,.*,|[\[{].*\d\.\d")
 # A setting, and then a value: `n=8: 1.5 ms`, `dim 64 -> 1.2x`.
 _KEYED = re.compile(r"\b([A-Za-z]\w*[= ])\d+\w?[ :=)>→-]{1,6}+(?=\d+\.\d|\d+ ?[nuµm]?s\b)")
 
@@ -83,7 +86,7 @@ def _unwrapped(document: Document) -> Iterator[tuple[int, int, str]]:
 
 def _series(text: str) -> Iterator[str]:
     """A line for each value of a list of samples, or of a dictionary of cases."""
-    found = _SERIES.fullmatch(text) if text.count(",") > 1 else None
+    found = _SERIES.fullmatch(text) if "," in text and _LISTED.search(text) else None
     if found and (is_measure(found["label"]) or SIDES & set(found["label"].lower().split())):
         for turn, item in enumerate(found["items"].split(","), 1):
             key, _, value = (own.strip(" '") for own in item.rpartition(":"))

@@ -1,8 +1,10 @@
 """The lines of a text to a table, which is then read as any other, with doubts about its shape."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from benchloom.model.errors import BenchloomError
 from benchloom.model.rows import OF_SIDES, READ_AS
@@ -23,6 +25,10 @@ from benchloom.parse.words.headings import name_of_unit, needs_unit, parse_headi
 from benchloom.parse.words.names import is_baseline, is_reference
 
 _MOST_NAMES = 500
+_FAILURE = re.compile(r"(?<!\b0 )\b(?:OOM|FAIL|(?i:failed|crashed|nan|out of memory))\b|[✗✘❌]")
+_FAILED_CHECK = re.compile(
+    r"(?i)[\w -]*(?:status|check|correct\w*)\W+(?:fail|false|wrong|mismatch)"
+)
 
 
 def read_lines(
@@ -39,6 +45,8 @@ def read_lines(
     if len({heading for row in rows for _, heading in row.cells}) > _MOST_NAMES:
         raise BenchloomError(f"the lines have over {_MOST_NAMES} names: give `patterns:` for them")
     _account_for(found, document, reading)
+    if not options.format:
+        _doubt_failures(found, reading, "sentences" if takes_sentences else "named-values")
     name_sections(rows)
     if not any(entry.name == "subject" for entry in options.columns):
         _take_named_sides(rows)
@@ -74,6 +82,16 @@ def _account_for(found: list[Passage], document: Document, reading: Reading) -> 
             if lacks_unit or is_short or own.text[0].isdigit():
                 message = "the last value has no name or no unit (is the file cut off?)"
                 reading.warn(own.last, message)
+
+
+def _doubt_failures(found: list[Passage], reading: Reading, format_name: str) -> None:
+    """Doubt a word of failure beside a result, or under it, unless it has become a failed row."""
+    for above, own in pairwise([None, *found]):
+        is_recorded = any(_FAILURE.search(cell) for cell in own.parts.outcomes.values())
+        is_beside = own.parts.values and not is_recorded and _FAILURE.search(own.text)
+        if is_beside or (above and above.parts.values and _FAILED_CHECK.match(own.text)):
+            message = "a line tells of a failure, which is not counted against any result"
+            reading.guess(own.line, message, {"if it is none": {"format": format_name}})
 
 
 def _take_named_sides(rows: list[LineRow]) -> None:

@@ -12,7 +12,7 @@ from benchloom.parse.words.names import SIDES, are_sides, names_sides
 LEFT, RIGHT = "left", "right"
 # `2 ms (CPU)`, `2 ms on main,`
 _TAG = re.compile(
-    r" \(([A-Za-z][\w .+-]{0,24})\)|"
+    r" \(([A-Za-z][\w .+=-]{0,24})\)|"
     r" (?:(?:on|for|with|in) )?((?:(?!vs\b)[A-Za-z][\w.+-]*\b ?){1,3})(?=[,;)(]|vs\b|\.?\s*$|  )"
 )
 _MOST_SIDES = 8
@@ -72,6 +72,9 @@ def _groups(values: list[Value], index: int) -> list[list[Value]]:
 
 def _names(groups: list[list[Value]]) -> list[str]:
     first, *others = (group[0] for group in groups)
+    tags = [group[0].tag for group in groups]
+    if others[0].joint == "change" and all(tags) and are_sides(tags):
+        return tags  # `4 ms (main) -> 2 ms (PR)`
     if others[0].joint != "versus":
         return sides_of_arrows(len(groups))[:: -1 if others[0].joint == "back" else 1]
     names, own = [value.label or value.tag for value in others], first.tag

@@ -147,7 +147,9 @@ def _is_result(value: Value, earlier: list[Value], *, is_compared: bool, is_bare
     if (is_timed or is_measured(heading._replace(unit=None))) and len(label) < 60:
         return bool(value.is_attached or figure.unit or is_timed or has_decimals)
     if figure.base == "B":
-        is_memory = earlier and re.search("[i/]", figure.unit) and not value.is_attached
+        is_memory = (
+            earlier and (re.search("[i/]", figure.unit) or not label) and not value.is_attached
+        )
         return bool(is_bare or is_memory or parse_heading(value.rest).words & SIZE_WORDS)
     if figure.unit and not value.is_attached:
         return False  # a share, or a clock's frequency

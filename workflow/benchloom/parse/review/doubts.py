@@ -4,6 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+import numpy as np
+
 from benchloom.model.labels.params import decode_params
 from benchloom.model.metrics import Metric
 from benchloom.model.rows import GUESS, OF_SIDES, OFFERS, READ_AS, UNDIRECTED, Case, Part, Problem
@@ -21,6 +23,10 @@ from benchloom.parse.words.names import ROW_NUMBERS, TURN
 NO_DIRECTION = "no_direction"
 _NAMELESS = re.compile(r"(?:^|_)(?:other|2nd)(?:_|$)")
 _WORD = re.compile(r"[^\W\d]{3}")
+_TURNS = {
+    "if each is a case": {"columns": [{"name": TURN, "role": "param"}]},
+    "if they are samples": {"columns": [{"name": TURN, "role": "ignore"}]},
+}
 _MOST_NAMED, _MOST_ROWS = 8, 5000
 # So few rows could each be a case of its own.
 _FEW = 12
@@ -33,6 +39,7 @@ def add_doubts(found: Found, options: ReadOptions) -> None:
     if not parts:
         return
     found.problems += _doubt_metrics(found, parts, options)
+    found.problems += _doubt_failed_samples(parts, options)
     if sum(len(part.rows) for part in parts) <= _MOST_ROWS:
         found.problems += _doubt_samples(found, parts, options)
         found.problems += _doubt_names(found, parts, options)
@@ -85,6 +92,23 @@ def _may_be_in(metric: Metric, unit: str, *, is_blind: bool) -> bool:
     return (is_open and not unit.endswith("B")) or fits_unit(parse_heading(metric.name), unit)
 
 
+def _doubt_failed_samples(parts: list[Part], options: ReadOptions) -> Iterator[Problem]:
+    """A doubt about failures among a case's samples, which the sound ones would outvote."""
+    for part in () if any(entry.name == TURN for entry in options.columns) else parts:
+        is_failed = np.array([own.status == "failed" for own in part.outcomes])[
+            part.rows["outcome"]
+        ]
+        if not is_failed.any():
+            continue
+        series = part.rows["case"].astype(np.int64) * len(part.metrics) + part.rows["metric"]
+        is_mixed = is_failed & np.isin(series, series[np.isfinite(part.values)])
+        for row in part.rows[is_mixed][:1]:
+            subject = part.cases[row["case"]].subject
+            message = f"some samples of {subject} failed, and its value is that of the others"
+            yield problem(int(row["line"]), "warning", message, GUESS, _TURNS)
+            return
+
+
 def _doubt_samples(found: Found, parts: list[Part], options: ReadOptions) -> Iterator[Problem]:
     """A doubt about unlike rows that were pooled, as their median would hide one of other work."""
     lines = found.text.split("\n")
@@ -113,12 +137,8 @@ def _doubt_samples(found: Found, parts: list[Part], options: ReadOptions) -> Ite
                 elif "|" in text and not is_doubtful and part.rows["repeat"].mean() < 0.25:
                     how, is_doubtful = "that have the same name", True
             if is_doubtful:
-                remedies = {
-                    "if each is a case": {"columns": [{"name": TURN, "role": "param"}]},
-                    "if they are samples": {"columns": [{"name": TURN, "role": "ignore"}]},
-                }
                 message = f"rows of {case.subject} {how} are taken as samples of one case"
-                yield problem(line, "warning", message, GUESS, remedies)
+                yield problem(line, "warning", message, GUESS, _TURNS)
                 return
 
 
@@ -184,7 +204,7 @@ def _doubt_names(found: Found, parts: list[Part], options: ReadOptions) -> Itera
 
 def _is_result(figure: PrintedNumber, *, in_subject: bool) -> bool:
     digits = len(figure.number.replace(".", "").strip("0"))
-    return "." in figure.number and (figure.is_speed or (in_subject and digits > 4))
+    return "." in figure.number and (figure.is_speed or digits > (4 if in_subject else 7))
 
 
 def _doubt_lone_sides(parts: list[Part], options: ReadOptions) -> Iterator[Problem]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import compress
@@ -62,6 +62,12 @@ def read_body(
             ]
         return known[key]
 
+    counts = Counter(row.cells[0] for row in grid.rows) if grid.bulk else Counter()
+    lone = (row for row in grid.rows if counts[row.cells[0]] == 1 and not row.damage)
+    if grid.bulk and any(
+        may_sum_up(row, columns) and row.line > grid.bulk.lines[-1] for row in lone
+    ):
+        grid = grid.whole()  # only all the rows can show whether a mean is theirs
     finish = _start_bulk(grid, grid.bulk, columns, decimal, targets_of) if grid.bulk else None
     summaries = set(map(id, () if of_rows else summary_rows(grid, columns, reading)))
     above: list[str] = []

@@ -30,7 +30,8 @@ def read_grids(
     header = list(dict.fromkeys(note.text for note in reading.notes if note.is_column))
     names = ["section", TURN, *header, *reading.names()]
     for entry in () if known or not header else options.columns:
-        if not any(describes(entry, name) for name in names):
+        # A column that is to be ignored may well be in only one of the files.
+        if entry.role != "ignore" and not any(describes(entry, name) for name in names):
             reading.warn_once(
                 grids[0].line,
                 f"`columns:` lists {entry.header or entry.name!r}, but the header has "
@@ -50,7 +51,7 @@ def _read_grid(grid: Grid, options: ReadOptions, reading: Reading) -> None:
     elif reading.sides and with_role(columns, "ratio"):
         rule = "its table only compares the sides of an earlier one"
         reading.notes += [Note(row.line, " ".join(row.cells), "ignored", rule) for row in grid.rows]
-    elif columns and not grid.has_siblings:
+    elif columns and not grid.is_minor:
         remedies = {"if the last is": {"columns": [columns[-1].entry(role="metric")]}}
         raise BenchloomError("no column of this table looks measured", grid.line, remedies)
 

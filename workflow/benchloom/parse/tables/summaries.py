@@ -18,7 +18,6 @@ _STATISTICS: dict[str, _Statistic] = {
     **dict.fromkeys(("std", "stdev", "stddev", "std dev"), statistics.stdev),
 }
 _MAY_SUM_UP = re.compile(rf"(?i)(?:^(?:{'|'.join(_STATISTICS)})| total| average)[:.]*$")
-_MOST_PARTS = 200
 _LABELS, _TOTALS = ("subject", "run", "repeat"), ("total", "overall")
 _OPERATORS = ("op", "operator", "kernel", "function")
 
@@ -34,12 +33,10 @@ def summary_rows(grid: Grid, columns: list[TableColumn], reading: Reading) -> li
     for row in (row for row in grid.rows if not row.damage):
         (doubtful if may_sum_up(row, columns) else plain).append(row)
     # With no other rows, a total is the measurement.
-    return [row for row in doubtful if plain and _sums_up(row, plain, columns, grid, reading)]
+    return [row for row in doubtful if plain and _sums_up(row, plain, columns, reading)]
 
 
-def _sums_up(
-    row: Row, plain: list[Row], columns: list[TableColumn], grid: Grid, reading: Reading
-) -> bool:
+def _sums_up(row: Row, plain: list[Row], columns: list[TableColumn], reading: Reading) -> bool:
     keys = with_role(columns, *KEYS)
     named = [column for column in keys if row.cells[column.index]]
     for column in (c for c in named if c.index == 0 or c.role in _LABELS or not named[1:]):
@@ -50,17 +47,14 @@ def _sums_up(
             if column.role in ("run", "repeat") or len(named) == 1 < len(keys):
                 return True
             if label in _STATISTICS and row.line > plain[-1].line:
-                # Of a long table, the rows are only a sample, which cannot check a mean.
-                is_last = grid.bulk and row.line > grid.bulk.lines[-1]
-                is_new = is_last and [r.cells[:1] for r in grid.rows].count(row.cells[:1]) == 1
-                return bool(is_new or _agrees(row, _STATISTICS[label], plain, columns))
+                return _agrees(row, _STATISTICS[label], plain, columns)
     return False
 
 
 def _is_case(total: Row, rows: list[Row], columns: list[TableColumn], reading: Reading) -> bool:
     """Whether a total is a case of its own, as it is if it takes longer than all the others."""
     named = next(iter(with_role(columns, "subject")), None)
-    if not (named and cells.is_summary(total.cells[named.index]) and len(rows) < _MOST_PARTS):
+    if not (named and cells.is_summary(total.cells[named.index])):
         return False
     if named.given and named.given.role:
         return reading.facts.typed

@@ -27,7 +27,7 @@ _PASSED = frozenset(
 ) | {"match", *"✓✔✅"}
 _GONE_WRONG = re.compile(
     r"(?i)fail|err(?!ors? ?[:=]? ?0)|oom|crash|abort|kill|time.?out|timed|invalid|wrong|incorrect"
-    r"|mismatch|exception|fault|cancel|unsuccess|incomplete|infeasible"
+    r"|out of memory|mismatch|exception|fault|cancel|unsuccess|incomplete|infeasible"
     r"|\bnot?[ _]|^false$|^no$|[❌✗✘]"
 )
 _GONE_WELL = re.compile(
@@ -49,13 +49,13 @@ _REMARKS = re.compile(
     r"| \(\d[\d.]*[-–]\d[\d.]*\)| [_(]?n=\d+[_)]?"
     r"| \([^()]*(?:\d ?[%×x]|×\d)[^()]*\)| \[[^\[\]]*\]"
     r"|(?<=[a-z]) +\((?![\d.,]+ ?[\w/µ]+\))[^()]*[A-Za-z]{3}[^()]*\)"
-    r"|, [+−-]\d[\d.]* ?%"
+    r"|, [+−-]\d[\d.]* ?%| — \d[\d.]* ?[%×x]"
     r"|[ *†‡\u2190-\u21ff\u2600-\U0001faff]| faster| slower)+$"
 )
 # Between the figures of `12.5 → 10.1 ms`, `23.6 us / 1.4 TB/s` and `38us (10 GB/s)`.
 ARROW = re.compile(r" *(?:→|-+>|=>) *")
 _BETWEEN_FIGURES = re.compile(
-    r" [/|] |(?<=[A-Za-z\d])/(?=\d+\.\d)|(?<=[A-Za-z]), | ?\((?=[\d.,]+ ?[A-Za-zµμ][\w/]*\)$)"
+    r" [/|·] |(?<=[A-Za-z\d])/(?=\d+\.\d)|(?<=[A-Za-z]), | ?\((?=[\d.,]+ ?[A-Za-zµμ][\w/]*\)$)"
 )
 # `1m23.5s` or `0:01:23.5`. Whether `1:23` is in minutes or hours cannot be told.
 _DURATION = re.compile(
@@ -133,13 +133,10 @@ def figures_in(cell: str) -> list[str]:
         quantity(cell) and len({u and u.base for u in units} - {"", None}) < 2
     ):
         return []
+    shared = "" if " · " in cell else figures[-1].unit
     # `8 / 64` is more likely a setting.
     is_measured = any(own.unit or not own.number.isdigit() for own in figures) or between is ARROW
-    return (
-        [f"{own.number} {own.unit or figures[-1].unit}".strip() for own in figures]
-        if is_measured
-        else []
-    )
+    return [f"{own.number} {own.unit or shared}".strip() for own in figures] if is_measured else []
 
 
 def sides_of_arrows(count: int) -> list[str]:

@@ -63,6 +63,8 @@ _PHRASES = {
     r"(?<=[\d ][mnuµ]s) per (?=tok|it|step|call)": "/",
     r"\b[Ff]rom +(\d[\d.,]* ?[\w/µ%]*(?: \([^()]*\))?) +(?:down |up )?to +(?=\d)": r"\1 -> ",
     r"(?<=[\ds])/(?=\d+\.\d|\d+ ?[nuµm]s\b)": " / ",
+    r"\b(reduced|cut|dropped|improved|went) (\d+\.\d+ ?[a-zµ]*?) to (?=\d)": r"\1 \2 -> ",
+    r"\b(\d+) min(?:utes?)?,? (\d+(?:\.\d+)?) ?s(?:ec(?:ond)?s?)?\b": r"\1m\2s",
     r"\b(\d+h ?\d+m)(?:in)?\b(?! ?\d)": r"\g<1>0s",
     r"(?i)((?:time|elapsed|duration)\W+\d\d?):(\d\d\.\d+)\b": r"\1m\2s",
     r"(?<=[:=] )\( *([\d.]+)\)": r"\1",

@@ -31,7 +31,9 @@ TIME_WORDS = frozenset(
 )
 SIZE_WORDS = frozenset(["memory", "mem", "vram", "rss"])
 RATE_WORDS = words("throughput bandwidth bw tput thrpt gbps gbs flops")
-_LOWER = TIME_WORDS | SIZE_WORDS | {"loss", "perplexity", "energy", "power", "cost", "cycles"}
+_LOWER = (
+    TIME_WORDS | SIZE_WORDS | {"loss", "losses", "perplexity", "energy", "power", "cost", "cycles"}
+)
 _HIGHER = RATE_WORDS | words(
     "speedup acceleration accuracy efficiency utilization utilisation mfu f1 recall auc"
 )
@@ -115,8 +117,12 @@ class Heading(NamedTuple):
 
     @property
     def words(self) -> set[str]:
-        # `new_tokens` names no side.
-        return set(_PERCENTILE.sub("percentile", self.name).replace("new_tok", "tok").split("_"))
+        return set(without_new_tokens(_PERCENTILE.sub("percentile", self.name)).split("_"))
+
+
+def without_new_tokens(name: str) -> str:
+    """`max_new_tokens` names no side, whereas `new_tokens_per_s` may."""
+    return re.sub(r"new_(?=tokens?(?:$|_(?!per_|s$|sec)))", "", name)
 
 
 def snake_case(text: str) -> str:
@@ -172,7 +178,7 @@ def _rate_per_time(text: str) -> Unit | None:
 
 @lru_cache(1 << 12)
 def parse_heading(text: str) -> Heading:
-    text = unicodedata.normalize("NFKC", text[:200])
+    text = unicodedata.normalize("NFKC", text[:200]).rstrip("*†")
     text = re.sub(r"^(25|50|75|9\d)%$", r"p\1", text)
     text = re.sub(r"(?i) / (?=s(?:ec|econd)?\b)", "/", text)
     stated = _STATED.search(text)
@@ -200,7 +206,7 @@ def _bracketed(text: str) -> Heading | None:
     if outside.unit:
         parts = [part for part in parts if "%" not in part]  # `RSS MB (% change)`
         return outside._replace(name=snake_case(" ".join([outside.name, *parts])))
-    return Heading(snake_case(text), None, parts[-1])
+    return Heading(snake_case(text), None, "" if parts[-1].isdigit() else parts[-1])
 
 
 def _suffixed(text: str) -> Heading:

@@ -60,6 +60,7 @@ CHOSEN = words("length len interval window timeout period qps rps rate freq freq
 ROW_NUMBERS = ("", "unnamed_0", "index", "idx")
 # For `columns:`, the place of a row among those that nothing else tells apart.
 TURN = "turn"
+CHECKS = words("accuracy correct correctness check passed ok")
 SIDES = BASELINE_WORDS | CANDIDATE_WORDS
 _IMPLEMENTATIONS = words(
     "torch pytorch triton cublas cudnn cutlass numpy jax naive vllm stock aten"
@@ -83,7 +84,6 @@ _SWEPT = re.compile(
 )
 # Percentiles and versions.
 _NO_SETTING = re.compile(r"(?i)p\d|\d\d(?:%|p\b)|\d+(?:st|nd|rd|th)\b|v\d|\d+\.\d+\.\d")
-_COMPARING = ("speedup", "speed-up", "delta (")
 _PERCENT = parse_unit("%")
 
 
@@ -138,12 +138,15 @@ def comparing_labels(rows: list[list[str]], at: int) -> set[str]:
     """
     labels = dict.fromkeys(row[at] for row in rows)
     named = {label for label in labels if not label.isdigit() and is_ratio(parse_heading(label))}
-    named |= {label for label in labels if label.lower().startswith(_COMPARING)}
-    others = [label for label in labels if label not in named]
-    if not named or (len(others) == 2 and are_sides(others)):
-        return named
-    marked = {row[at] for row in rows if any(map(_MARKED.search, row[at + 1 :]))}
-    speedups = {label for label in named if "speedup" in snake_case(label) or "(" in label}
+    speedups = {label for label in labels if snake_case(label).startswith("speedup")}
+    speedups |= {label for label in named if "speedup" in snake_case(label)}
+    if speedups:
+        speedups |= {label for label in labels if label.lower().startswith("delta (")}
+    others = [label for label in labels if label not in named | speedups]
+    are_plain = all(set(snake_case(label).split("_")) <= SIDES | {"this"} for label in others)
+    if len(others) == 2 and are_plain:
+        return named | speedups
+    marked = {row[at] for row in (rows if named else ()) if any(map(_MARKED.search, row[at + 1 :]))}
     return speedups | (set() if marked >= set(others) else named & marked)
 
 

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import IO
 
-import numpy as np
-
 from benchloom.model.errors import BenchloomError
 from benchloom.model.labels.params import decode_params, encode_params
 from benchloom.model.rows import READ_AS
@@ -105,10 +103,7 @@ def _titled(grids: list[Grid]) -> list[Grid]:
 
 def _reshaped(grid: Grid, columns: tuple[Column, ...]) -> Grid:
     shaped = reshape(grid, columns)
-    if grid.bulk is None or shaped.rows is grid.rows:
-        return shaped
-    rows = sorted(grid.rows + grid.bulk.rows(np.arange(len(grid.bulk.lines))))
-    return reshape(replace(grid, rows=rows, bulk=None), columns)
+    return reshape(grid.whole(), columns) if grid.bulk and shaped.rows is not grid.rows else shaped
 
 
 def _lines(grids: list[Grid]) -> int:

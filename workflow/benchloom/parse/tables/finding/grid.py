@@ -1,9 +1,11 @@
 """A table as it was found: its header, and its rows of cells."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from benchloom.model.rows import Case
 from benchloom.model.settings.study_yaml import ReadOptions
@@ -37,8 +39,8 @@ class Grid:
     is_ruled: bool = False
     # JSON and Parquet have no decimal comma and no merged cells.
     is_typed: bool = False
-    # One of several that a JSON document gave, of which none speaks for the whole.
-    has_siblings: bool = False
+    # A JSON document has a longer table, which alone may give its sides.
+    is_minor: bool = False
     # Set where spaces align the cells in columns.
     layout: Alignment | None = None
     # The case that each row starts from. It never takes the file's name, which belongs to a
@@ -53,6 +55,11 @@ class Grid:
         if self.is_typed and not self.is_from_lines:
             return "."
         return decimal_mark(numbers, self.separator, options.decimal)
+
+    def whole(self) -> "Grid":
+        """The grid with all its rows, and none in bulk."""
+        held = self.bulk.rows(np.arange(len(self.bulk.lines))) if self.bulk else []
+        return replace(self, rows=sorted(self.rows + held), bulk=None)
 
     def distinct(self, index: int) -> list[str]:
         """A column's first different cells, which tell its role however long the table is."""

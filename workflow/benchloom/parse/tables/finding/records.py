@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import replace
@@ -18,10 +18,13 @@ from benchloom.parse.text.document import Document
 from benchloom.parse.text.json_text import Record, records
 from benchloom.parse.words import headings
 from benchloom.parse.words.headings import MEASURES, STATISTICS, is_measured, parse_heading
-from benchloom.parse.words.names import ROLE_BY_NAME, SET_UP, are_sides
+from benchloom.parse.words.names import CHECKS, ROLE_BY_NAME, SET_UP, are_sides
 
 _JSON_LINE = re.compile(r'^[ \t]*(?:\[\s*)?\{\s*"', re.MULTILINE)
 _CASE_AND_METRIC = re.compile(r"(.+)[-/]([^-/]{4,})")
+_HOLDERS = headings.words("metrics stats statistics summary resources performance measurements")
+# So many decimals are measured, and not chosen.
+_LONG = re.compile(r"\.\d{6}")
 _SHAPE = re.compile(r"(?i)(shape|dims|strides?|grid|block|tile)$")
 
 
@@ -62,12 +65,12 @@ def json_grids(document: Document, reading: Reading) -> list[Grid]:
     shared = sum(1 for _ in takewhile(lambda keys: len(set(keys)) == 1, levels))
     # Summaries, items of lists and objects of one `value` each make a table of their own.
     tables: dict[object, list[tuple[int, dict[str, Any]]]] = defaultdict(list)
-    # Of the fields around a row, the device counts, and those that tell rows apart.
+    # Of the fields around a row, the device and the outcome count, and those that tell rows apart.
     seen = defaultdict(set)
     for key, value in (item for row in rows for item in row.outer.items()):
         seen[key].add(_cell(value))
     for path, line, fields, outer in rows:
-        telling = (key for key in outer if len(seen[key]) > 1 or ROLE_BY_NAME.get(key) == "device")
+        telling = (key for key in outer if len(seen[key]) > 1 or _holds_for_rows(key))
         fields = {key: outer[key] for key in telling} | fields
         *groups, name = [key for key in path[shared:] if key] or [""]
         own = {f"group{i if i > 1 else ''}": group for i, group in enumerate(groups, 1)}
@@ -75,7 +78,12 @@ def json_grids(document: Document, reading: Reading) -> list[Grid]:
             own["key" if "name" in fields else "name"] = name
         kind = bool(path), path.count(""), bool({"value", "metric_value"} & set(fields))
         tables[kind] += [(line, point | own) for point in _points(fields)]
-    return [replace(_grid(own), has_siblings=len(tables) > 1) for own in tables.values()]
+    largest = max(tables.values(), key=lambda own: sum(len(row[1]) for row in own), default=[])
+    return [replace(_grid(own), is_minor=own is not largest) for own in tables.values()]
+
+
+def _holds_for_rows(key: str) -> bool:
+    return ROLE_BY_NAME.get(key) in ("device", "status") or key in CHECKS | {"success", "error"}
 
 
 def _points(fields: dict[str, Any]) -> list[dict[str, Any]]:
@@ -83,7 +91,9 @@ def _points(fields: dict[str, Any]) -> list[dict[str, Any]]:
     lists = {k: v for k, v in fields.items() if isinstance(v, list) and not _SHAPE.search(k)}
     count = next((len(values) for key, values in lists.items() if _names_a_measure([key])), 0)
     along = [key for key, values in lists.items() if len(values) == count]
-    if count < 2 or all(_names_a_measure([key]) for key in along):
+    if count < 2 or all(
+        _names_a_measure([key]) or _LONG.search(_cell(lists[key])) for key in along
+    ):
         return [fields]
     return [fields | {key: lists[key][index] for key in along} for index in range(count)]
 
@@ -141,14 +151,16 @@ def _rows(record: Record, path: tuple[str, ...]) -> list[_Result]:
 
 
 def _with_parts(record: Record) -> Record:
-    """The object with the fields of those in it that have no peers, such as `"metrics": {…}`."""
-    objects = {key: own for key, own in record.items() if isinstance(own, Record)}
-    counts = Counter(name for own in (record, *objects.values()) for name in own)
+    """The object with the fields of those in it that name no case, such as `"metrics": {…}`."""
     merged = copy(record)
-    for key, own in objects.items() if len(objects) < len(record) else ():
-        is_lone = all(counts[name] == 1 and not isinstance(own[name], Record) for name in own)
-        is_read_apart = _is_metric(key, own) or SET_UP.match(key) or _named_values(own)
-        if is_lone and _names_a_measure(own) and not is_read_apart:
+    for key in (key for key in record if key in _HOLDERS and len(record) > 1):
+        own = record.child(key)
+        is_flat = own and not any(isinstance(value, Record) for value in own.values())
+        if (
+            is_flat
+            and merged.keys().isdisjoint(own)
+            and not (_is_metric(key, own) or _named_values(own))
+        ):
             merged |= merged.pop(key)
     return merged
 

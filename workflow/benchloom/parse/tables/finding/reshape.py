@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import replace
 
 from benchloom.model.labels.params import encode_params
+from benchloom.model.rows import OK
 from benchloom.model.settings.study_yaml import Column
 from benchloom.parse.tables.finding.grid import Grid, Row
 from benchloom.parse.tables.finding.shared_cells import split_shared_cells
@@ -14,6 +15,7 @@ from benchloom.parse.words import cells, headings, names
 from benchloom.parse.words.headings import is_measured, parse_heading, snake_case, unit_in
 from benchloom.parse.words.names import is_setting
 
+_OUTCOMES = names.CHECKS | {"status", "success", "error"}
 _WITH_UNIT = re.compile(r"(.+?) *[(\[]([^()\[\]]+)[)\]]")
 
 
@@ -78,15 +80,16 @@ def _less_settings(grid: Grid) -> Grid:
     rows, params = [], {}
     for row in grid.rows:
         heading, (value, *unit) = parse_heading(row.cells[0]), row.cells[1:] or [""]
-        is_named = (
-            is_measured(heading) or any(map(headings.unit_in, unit)) or heading.name == "accuracy"
-        )
-        if row.damage or is_named or (cells.is_value(value) and not is_setting(heading.name)):
+        is_named = is_measured(heading) or any(map(unit_in, unit))
+        if heading.name in _OUTCOMES and not (row.damage or is_number(value)):
+            is_well = cells.status_named(value) in (None, OK) or value.lower() == "none"
+            rows.append(row._replace(cells=["accuracy", "ok" if is_well else value, *unit]))
+        elif row.damage or is_named or (cells.is_value(value) and not is_setting(heading.name)):
             rows.append(row)
         elif is_setting(heading.name):
             params[heading.name] = value
     base = grid.base._replace(params=encode_params(params))
-    is_same = len(rows) in (0, len(grid.rows)) or bool(grid.bulk)
+    is_same = rows in ([], grid.rows) or bool(grid.bulk)
     return grid if is_same else replace(grid, header=["metric", *titles[1:]], rows=rows, base=base)
 
 

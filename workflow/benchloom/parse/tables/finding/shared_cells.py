@@ -9,6 +9,7 @@ from benchloom.parse.words import cells
 from benchloom.parse.words.headings import (
     MEASURES,
     STATISTICS,
+    is_measured,
     name_of_unit,
     parse_heading,
     snake_case,
@@ -51,10 +52,15 @@ def _headings(heading: str, cell: str, caption: str) -> list[str]:
         sides = sides if len(sides) == len(figures) else cells.sides_of_arrows(len(figures))
         rest = re.sub(r"[(\[][ ,]*[)\]]", "", heading.replace(chain[0], "") if chain else heading)
         return [f"{side} {rest}".strip() for side in sides]
-    side, colon, listed = heading.rpartition(": ")
-    parts = listed.split(" / ")
-    if len(parts) == len(figures) and all(parse_heading(part).unit for part in parts):
-        return [f"{side}{colon}{part}" for part in parts]  # `PR: solve s / peak GiB`
+    # `PR: solve s / peak GiB`, or `PR` under a title that ends in `(tokens/s · latency)`.
+    titled = ((heading, own) for own in re.findall(r"\(([^()]+)\)", caption))
+    for side, listed in (heading.rpartition(": ")[::2], *titled):
+        parts = [parse_heading(part) for part in re.split(" [/·] ", listed)]
+        has_units = (
+            own.unit or cells.unit_of(cell) for own, cell in zip(parts, figures, strict=False)
+        )
+        if len(parts) == len(figures) and all(map(is_measured, parts)) and all(has_units):
+            return [f"{side} {part}".strip() for part in re.split(" [/·] ", listed)]
     units = list(map(cells.unit_of, figures))
     if len(set(units) - {""}) == len(units):
         label = _QUANTITIES.sub("", _QUANTITIES.sub("", heading)).strip(" /,")

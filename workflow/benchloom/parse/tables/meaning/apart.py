@@ -8,14 +8,22 @@ from benchloom.parse.tables.finding.grid import Grid
 from benchloom.parse.tables.meaning.arithmetic import are_alike, is_derived
 from benchloom.parse.tables.meaning.columns import KEYS, TableColumn, with_role
 from benchloom.parse.words import cells
-from benchloom.parse.words.headings import MEASURES, STATISTICS, TIME_WORDS, snake_case, words
-from benchloom.parse.words.names import CHOSEN, ROW_NUMBERS, SIDES, TALLY
+from benchloom.parse.words.headings import (
+    MEASURES,
+    STATISTICS,
+    TIME_WORDS,
+    snake_case,
+    without_new_tokens,
+    words,
+)
+from benchloom.parse.words.names import CHOSEN, ROLE_BY_NAME, ROW_NUMBERS, SIDES, TALLY
 
 _OUTCOMES = words(
     """value score err error mse rmse ppl loss peak allocated reserved used failed completed
     successful"""
 )
 _MEASURED = MEASURES | STATISTICS | SIDES | _OUTCOMES | words("this parent previous prev current")
+_MANY = 64
 _NO_SETTINGS = words("timestamp pid uuid job_id range extra winner best fastest verdict")
 
 
@@ -51,7 +59,18 @@ def keep_apart(columns: list[TableColumn], grid: Grid) -> dict[TableColumn, str]
             where = "stands to the left of the results" if is_left else "tells rows apart"
             column.take_as("param", f"it could be a setting, and {where}")
             keys.append(column.index)
-    return dict.fromkeys(_splitting_trials(columns, grid), "ignore") | doubtful
+    counting = [column for column in with_role(columns, "param") if _counts_rows(column, grid)]
+    return dict.fromkeys([*counting, *_splitting_trials(columns, grid)], "ignore") | doubtful
+
+
+def _counts_rows(column: TableColumn, grid: Grid) -> bool:
+    """Whether it numbers so many rows one by one that they are more likely samples than a sweep."""
+    numbers = [int(cell) for cell in column.filled if cell.isdecimal()]
+    is_each = numbers[_MANY:] and numbers == list(
+        range(numbers[0], numbers[0] + len(column.filled))
+    )
+    is_named = column.given or ROLE_BY_NAME.get(snake_case(column.text)) == "param"
+    return bool(is_each and not is_named)
 
 
 def _splitting_trials(columns: list[TableColumn], grid: Grid) -> list[TableColumn]:
@@ -117,7 +136,7 @@ def _could_be_setting(column: TableColumn, *, before_speed: bool = False) -> boo
         return False
     if column.role != "metric":
         return name not in _NO_SETTINGS and not (TALLY.fullmatch(name) and not before_speed)
-    named, unit = set(name.replace("new_tok", "tok").split("_")), column.heading.unit
+    named, unit = set(without_new_tokens(name).split("_")), column.heading.unit
     is_measure = named <= _MEASURED or named & TIME_WORDS or _is_speed(column)
     if before_speed and column.digits <= 3 and not is_measure:
         # `mem_fraction` and `max_tokens` only have a measure's word in their names.

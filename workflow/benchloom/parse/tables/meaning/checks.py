@@ -4,14 +4,15 @@ import re
 
 from benchloom.parse.tables.meaning.columns import TableColumn
 from benchloom.parse.words.headings import is_measured, snake_case, words
-from benchloom.parse.words.names import RATIOS, ROLE_BY_NAME, SUBJECTS
+from benchloom.parse.words.names import CHECKS, RATIOS, ROLE_BY_NAME, SUBJECTS
 
-_CHECKS = words("accuracy correct correctness check passed ok")
 # These are checks only where their cells say so: a `pass` may be forward or backward.
 _PERHAPS_CHECKS = words("pass result success valid verified allclose")
 _RESULT = re.compile("(?i)(pass|fail)(ed)?|ok|skip(ped)?|error|true|false|yes|no|n/a")
 # Under any heading, these words are a check's.
-_CHECKED = re.compile(r"(?i)\W*((pass|fail)(ed)?|(in)?correct|(mis)?match|wrong|not[ _]\w+ed)\W*")
+_CHECKED = re.compile(
+    r"(?i)\W*((pass|fail)(ed)?|(in)?correct|(mis)?match|wrong( \w+)?|not[ _]\w+ed)\W*"
+)
 _MARK = re.compile(r"(?i)[✅❌✓✔✗✘]|(?:ok|pass(?:ed)?|fail(?:ed)?|error|success)\b")
 _FLAGS = words("oom out_of_memory failed crashed timed_out")
 _EXIT_CODES = words("exit_code exit_codes exit_status return_code returncode")
@@ -24,7 +25,7 @@ def is_check(column: TableColumn) -> bool:
     name = snake_case(column.name)
     is_free = not (column.given or name in ROLE_BY_NAME or name in SUBJECTS or name == "value")
     if is_free and column.filled and all(map(_CHECKED.fullmatch, column.filled)):
-        return not is_measured(column.heading) or name in _CHECKS
+        return not is_measured(column.heading) or name in CHECKS
     if name in _PERHAPS_CHECKS and column.filled and not column.given:
         is_flag = name not in ("pass", "result") and set(column.filled) <= _BITS
         return is_flag or all(map(_RESULT.fullmatch, column.filled))
@@ -32,7 +33,7 @@ def is_check(column: TableColumn) -> bool:
         return all(map(_RESULT.fullmatch, column.filled))
     # An `accuracy` of 1 may be 100%.
     is_flag = set(column.filled) <= _BITS and bool(column.given or name != "accuracy")
-    return name in _CHECKS and (is_flag or not column.numbers)
+    return name in CHECKS and (is_flag or not column.numbers)
 
 
 def is_check_by_marks(column: TableColumn) -> bool:

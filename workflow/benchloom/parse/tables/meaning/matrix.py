@@ -30,7 +30,12 @@ def take_sweep(columns: list[TableColumn]) -> None:
         column.keys = {key or snake_case(across) or "x": own.number}
         column.reword(own.rest)
     for column in statistics:
-        column.take_as("ignore", "it sums up the columns beside it")
+        said = parse_heading(next(iter(found.values())).rest)
+        if column.heading.words - STATISTICS <= said.words and column.heading.unit in (
+            said.unit,
+            None,
+        ):
+            column.take_as("ignore", "it sums up the columns beside it")
 
 
 def lend_quantity(columns: list[TableColumn], grid: Grid) -> str | None:

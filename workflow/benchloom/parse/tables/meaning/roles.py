@@ -34,7 +34,8 @@ _COUNTED = re.compile(
     r"(?i)(?:run|trial|iter\w*|rep\w*|sample)?[ _#-]*\d+|warm.?up|mean|avg|std\w*|median"
 )
 _COUNTER = re.compile(
-    r"(?!num_|n_|max_)\w+_(?:iter|rep|repeat|trial)|\w*(?:trial|run|rep\w*)_(?:index|idx|no)"
+    r"frame|epoch|(?!num_|n_|max_)\w+_(?:iter|rep|repeat|trial)"
+    r"|\w*(?:trial|run|rep\w*)_(?:index|idx|no)"
 )
 _COUNTS_OUTCOMES = frozenset(["failed", "failures", "errors", "successful", "completed"])
 _WORDED_RESULT = re.compile(r"~?\d|[\w ]+[:=] *\d")
@@ -59,7 +60,7 @@ def assign_roles(grid: Grid, listed: tuple[Column, ...], reading: Reading) -> li
         describe_metric(column, f"{grid.caption}\n{corner}".strip())
     take_sides(columns, ratios, grid, listed, reading, quantity)
     for column in with_role(columns, "metric") if with_role(columns, "describing") else ():
-        if not (column.is_of_rows or column.heading.unit):
+        if not (column.is_of_rows or column.is_measure):
             column.take_as(UNREAD, "the rows name the metrics of other columns")
     _ignore_remarks(columns, grid)
     _choose_subject(columns, grid)
@@ -129,7 +130,7 @@ def _role_by_heading(column: TableColumn) -> tuple[str, str]:
     if (
         role in ("", "param")
         and column.numbers
-        and (column.digits > 2 or not role)
+        and (column.digits > 2 or not role or key in COMPARED)
         and any(cells.unit_of(c).endswith("s") for c in column.filled)
     ):
         return "metric", "its cells are times or rates"
@@ -197,7 +198,7 @@ def _take_by_place(columns: list[TableColumn]) -> None:
         is_result = column.given or column.heading.words & _COUNTS_OUTCOMES or column.index >= first
         is_ratio = column.index and names.is_ratio(column.heading)
         is_placed = 0 < first < column.index or column.heading.words & headings.MEASURES
-        may_be_result = is_placed or all(map(cells.figures_in, column.filled))
+        may_be_result = is_placed or all(cells.figures_in(c) or c[0] == "[" for c in column.filled)
         is_measured = headings.is_measured(column.heading)
         is_free = not (column.given or column.heading.name in SUBJECTS)
         is_side = column.heading.words & SIDES

@@ -83,9 +83,7 @@ def _sides_in_rows(
     columns: list[TableColumn], grid: Grid, *, is_matrix: bool
 ) -> TableColumn | None:
     """The column of names that are sides, by its cells, by a row of ratios or by its heading."""
-    texts = [
-        c for c in with_role(columns, "param") if not (c.given or c.numbers or grid.has_siblings)
-    ]
+    texts = [c for c in with_role(columns, "param") if not (c.given or c.numbers or grid.is_minor)]
     unique = [column for column in texts if len(column.filled) == len(grid.rows) > 1]
     # `Baseline` among the categories of unlike rows is no side.
     found = [c for c in unique or texts if names.are_sides(c.filled) and len(c.filled) < 20]
@@ -104,7 +102,7 @@ def _are_surely_sides(group: list[Labelled], grid: Grid, in_rows: TableColumn | 
     is_chance = are_bare and not (
         grid.is_from_lines or (names.are_sides(labels) and not labels[2:])
     )
-    if grid.has_siblings or (grid.is_typed and is_chance):
+    if grid.is_minor or (grid.is_typed and is_chance):
         return False
     is_compared = any(
         other.column in own.column.rivals and other.label != own.label
@@ -156,7 +154,7 @@ def _likely_sides(
     if (
         has_others
         or grid.is_from_lines
-        or grid.has_siblings
+        or grid.is_minor
         or not all(column.metric.unit for column in taken)
     ):
         is_directed = all(column.metric.better != "none" for column in taken)
@@ -278,11 +276,11 @@ def _take_rows(
         reading.facts.details.setdefault(LISTED_FIRST, (first.cells[column.index :] or [""])[0])
     if not reading.facts.typed or (stated and not column.given and base is None):
         return len(column.filled) > 1
-    # What is the same in all the rows of each side only describes the sides.
-    for other in with_role(columns, "param"):
-        is_work = names.is_setting(snake_case(other.name)) and not other.has_fractions
-        is_of_side = grid.count_cases([column.index, other.index]) == len(column.filled)
-        if other.filled[1:] and is_of_side and not (other.given or is_work):
+    # With a row for each side, what differs between the rows only describes the sides.
+    for other in with_role(columns, "param") if column in unique else ():
+        name = snake_case(other.name)
+        is_work = name in names.SUBJECTS or (names.is_setting(name) and not other.has_fractions)
+        if other.filled[1:] and not (other.given or is_work):
             other.take_as("ignore", "it describes the sides")
     for ratio in derived if results and (chosen or base is not None) else ():
         ratio.take_as("ratio", _COMPARES)

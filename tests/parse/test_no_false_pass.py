@@ -1,0 +1,70 @@
+"""Pairs of files in which something got worse, in shapes that could hide it from a gate."""
+
+import re
+
+import pytest
+from click.testing import CliRunner
+
+from benchloom.cli.main import main
+from tests.support import write
+
+TRIPS, CANNOT_JUDGE = 1, 2
+MANY = "gemm,1.5\nscan,3.5\n" * 1600
+
+# `«a¦b»` is `a` in the old file and `b` in the new one.
+PAIRS = {
+    "lone objects that name cases": (
+        '{"model": "m", "prefill": {"time_ms": 100.5}}\n'
+        '{"model": "m", "decode": {"time_ms": «10.5¦20.5»}}\n',
+        TRIPS,
+    ),
+    "a status around the rows": (
+        '{"status": "«ok¦failed»", "results": [{"name": "gemm", "time_ms": 1.5}]}',
+        TRIPS,
+    ),
+    "a maximum beside a sweep": ("op,bs=1 (ms),bs=8 (ms),max_mem_mb\na,1.5,9.5,«100¦200»\n", TRIPS),
+    "a percentile beside runs": (
+        "op,Run 1 (ms),Run 2 (ms),p99 latency (ms)\na,1.5,1.6,«2.5¦9.5»\n",
+        TRIPS,
+    ),
+    "a program called diff": ("name,time_ms\nparse,9.5\npatch,3.5\ndiff,«1.5¦4.5»\n", TRIPS),
+    "an operator called sum, in a long table": (f"name,time_ms\n{MANY}sum,«3.5¦9.5»\n", TRIPS),
+    "a check among named values": ("metric,value\ntime_ms,1.5\ncorrect,«true¦false»\n", TRIPS),
+    "an error among named values": ("metric,value\ntime_ms,1.5\nerror,«none¦OOM»\n", TRIPS),
+    "a time beside named values": ("op,metric,value,runtime\na,loss,0.5,«1.5¦4.5»\n", TRIPS),
+    "failed trials": ("op,trial,time_ms\na,1,1.5\na,2,«1.6¦OOM»\na,3,«1.4¦OOM»\n", CANNOT_JUDGE),
+    "whole numbers in a list": ("times (ms): [10.5, «10.6, 10.4¦21, 20.9»]\n", TRIPS),
+    "minutes and seconds": ("build: «1¦2» min 5.2 s\ntest: 3 min 4.5 s\n", TRIPS),
+    "a size after a time": ("gemm: 1.5 ms, «120¦240» MB\n", TRIPS),
+    "a rate in a remark": ("gemm: 1.5 ms (85.2% of peak, «120.5¦60.5» TFLOPS)\n", CANNOT_JUDGE),
+    "a line called diff": ("parse: 9.5 ms\npatch: 3.5 ms\ndiff: «1.5¦4.5» ms\n", CANNOT_JUDGE),
+    "a mark after a time": ("gemm: 1.5 ms «PASSED¦FAILED»\n", CANNOT_JUDGE),
+    "a status under a time": ("gemm: 1.5 ms\nstatus: «ok¦failed»\n", CANNOT_JUDGE),
+}
+
+
+def gate(*paths):
+    return CliRunner().invoke(main, ["compare", *map(str, paths), "--fail-on", "worse,broke"])
+
+
+@pytest.mark.parametrize("kind", PAIRS)
+def test_the_gate_does_not_pass(tmp_path, kind):
+    text, status = PAIRS[kind]
+    old, new = (
+        write(tmp_path / f"{side}.txt", re.sub("«(.*?)¦(.*?)»", rf"\{group}", text))
+        for group, side in enumerate(("old", "new"), 1)
+    )
+    assert gate(old, new).exit_code == status
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("tag,op,result,time_ms\nbefore,a,correct,1.5\nafter,a,wrong answer,1.4\n", TRIPS),
+        ("tag,model,time_ms\nbefore,large,9.5\nafter,small,3.5\n", CANNOT_JUDGE),
+        ("scan: 3.5 ms -> 3.4 ms\ngemm: 9.5 ms -> OOM\n", CANNOT_JUDGE),
+        ('{"total_s": 9.5, "results": [{"name": "a", "before_ms": 1.5, "after_ms": 4.5}]}', TRIPS),
+    ],
+)
+def test_nor_does_it_pass_the_sides_of_one_file(tmp_path, text, status):
+    assert gate(write(tmp_path / "results.txt", text)).exit_code == status
