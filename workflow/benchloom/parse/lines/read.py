@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
 
 from benchloom.model.errors import BenchloomError
 from benchloom.model.rows import OF_SIDES, READ_AS
@@ -86,7 +85,7 @@ def _account_for(found: list[Passage], document: Document, reading: Reading) -> 
 
 def _doubt_failures(found: list[Passage], reading: Reading, format_name: str) -> None:
     """Doubt a word of failure beside a result, or under it, unless it has become a failed row."""
-    for above, own in pairwise([None, *found]):
+    for above, own in zip([None, *found], found, strict=False):
         is_recorded = any(_FAILURE.search(cell) for cell in own.parts.outcomes.values())
         is_beside = own.parts.values and not is_recorded and _FAILURE.search(own.text)
         if is_beside or (above and above.parts.values and _FAILED_CHECK.match(own.text)):

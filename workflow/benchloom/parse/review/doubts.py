@@ -193,7 +193,12 @@ def _doubt_names(found: Found, parts: list[Part], options: ReadOptions) -> Itera
                 k: v for k, v in decode_params(case.params).items() if k not in ("section", "label")
             }
             for text in (case.subject, *map(str, params.values())):
-                if any(_is_result(own, in_subject=text is case.subject) for own in figures(text)):
+                in_subject = text is case.subject
+                in_prose = in_subject and part.format != "table" and len(text.split()) > 5
+                if any(
+                    _is_result(own, in_subject=in_subject, in_prose=in_prose)
+                    for own in figures(text)
+                ):
                     line = int(part.rows["line"][(part.rows["case"] == index).argmax()])
                     remedies = dict(pattern_remedy(found.text.split("\n")))
                     remedies["if it is a name"] = {"format": part.format}
@@ -202,7 +207,9 @@ def _doubt_names(found: Found, parts: list[Part], options: ReadOptions) -> Itera
                     return
 
 
-def _is_result(figure: PrintedNumber, *, in_subject: bool) -> bool:
+def _is_result(figure: PrintedNumber, *, in_subject: bool, in_prose: bool) -> bool:
+    if in_prose and figure.unit not in ("", "bytes"):
+        return True
     digits = len(figure.number.replace(".", "").strip("0"))
     return "." in figure.number and (figure.is_speed or digits > (4 if in_subject else 7))
 

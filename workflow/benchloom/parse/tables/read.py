@@ -12,6 +12,7 @@ from benchloom.parse.tables.finding.grid import Grid
 from benchloom.parse.tables.meaning.columns import with_role
 from benchloom.parse.tables.meaning.roles import assign_roles
 from benchloom.parse.tables.rows import note_params
+from benchloom.parse.words.figures import COMPARES
 from benchloom.parse.words.headings import describes, letters, snake_case
 from benchloom.parse.words.names import ROLE_BY_NAME, TURN
 
@@ -45,15 +46,16 @@ def _read_grid(grid: Grid, options: ReadOptions, reading: Reading) -> None:
         if name != "measurements" and set(grid.header) >= set(own):
             raise BenchloomError(f"this is benchloom's {name} table: read measurements.parquet")
     columns = assign_roles(grid, options.columns, reading) if grid.rows else []
+    ignored = grid.ratio_rows
     if with_role(columns, "metric", "check"):
         note_params(grid, columns, reading)
         read_body(grid, columns, options, reading)
     elif reading.sides and with_role(columns, "ratio"):
-        rule = "its table only compares the sides of an earlier one"
-        reading.notes += [Note(row.line, " ".join(row.cells), "ignored", rule) for row in grid.rows]
+        ignored = grid.rows  # they only compare the sides of an earlier table
     elif columns and not grid.is_minor:
         remedies = {"if the last is": {"columns": [columns[-1].entry(role="metric")]}}
         raise BenchloomError("no column of this table looks measured", grid.line, remedies)
+    reading.notes += [Note(row.line, " ".join(row.cells), "ignored", COMPARES) for row in ignored]
 
 
 def with_params(grids: list[Grid], known: Iterable[Column]) -> list[Column]:

@@ -50,7 +50,8 @@ _REMARKS = re.compile(
     r"| \([^()]*(?:\d ?[%×x]|×\d)[^()]*\)| \[[^\[\]]*\]"
     r"|(?<=[a-z]) +\((?![\d.,]+ ?[\w/µ]+\))[^()]*[A-Za-z]{3}[^()]*\)"
     r"|, [+−-]\d[\d.]* ?%| — \d[\d.]* ?[%×x]"
-    r"|[ *†‡\u2190-\u21ff\u2600-\U0001faff]| faster| slower)+$"
+    r"| \((?:[a-z]+est|best|worst|baseline|default|bitwise|exact)\)"
+    r"|[ *†‡§\u2190-\u21ff\u2600-\U0001faff]| faster| slower)+$"
 )
 # Between the figures of `12.5 → 10.1 ms`, `23.6 us / 1.4 TB/s` and `38us (10 GB/s)`.
 ARROW = re.compile(r" *(?:→|-+>|=>) *")

@@ -92,7 +92,7 @@ _NO_RESULTS = {
     "a note": re.compile(r"(?i)^\W*(?:notes?|n\.?b\.?):(?! *[\d.]+,)|^\s*\([^()]*\)\s*$"),
     "a heading": re.compile(r"^#+ .*\)\s*$|\):\W*$"),
     "a command or code": re.compile(
-        r"^\s*(?:\$|>>>|python3?|import|def|for \w+ in|assert)\s|\bprint\(|\s\\$"
+        r"^\s*(?:\$|>>>|python3?|import|def|for \w+ in|assert)\s|\b(?:print|Namespace)\(|\s\\$"
         r"|^\s*\(?\./\S+ -|\| *awk |`--?\w+[= ]\d"
     ),
     SENTENCE: re.compile(

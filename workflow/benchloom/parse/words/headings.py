@@ -97,7 +97,7 @@ _RATE_WITH_UNDERSCORE = re.compile(r"(?i)([kmgt]i?b|tok|img|req|it|[a-z]+s)_s(?:
 _NOT_SUFFIXES = frozenset(["min", "h", "b", "x", "j", "t", "flops", "ps", "fs"])
 # These are units wherever they stand: `t/s master`, `time_ms_old`.
 _PLAINLY_UNIT = re.compile(
-    r"(?i)(?<![^\s_])(?:[a-z]+s_per_[nuμm]?s|[nuμm]s|(?<=time.)s|[^\s_]+/[a-z]+|[gt]flops|[fqt]ps|[kmg]i?b)(?=[\s_:,.])"
+    r"(?i)(?<![^\s_])(?:[a-z]+s_per_[nuμm]?s|[nuμm]s|(?<=time.)s|(?<=latency.)s|[^\s_]+/[a-z]+|[gt]flops|[fqt]ps|[kmg]i?b)(?=[\s_:,.])"
 )
 # Bits or bytes; minutes or a minimum.
 _UNCLEAR = frozenset(["gbps", "GBPS", "mbps", "MBPS", "min", "Min", "MIN"])
@@ -143,6 +143,8 @@ def unit_in(text: str) -> Unit | None:
         return None
     if short := _SHORT_UNITS.get(text.lower()):
         return short
+    if text[1:] == "/s" and text[0] in "kMG":
+        return Unit("1/s", MULTIPLES[text[0]])
     if multiple := _MULTIPLE_RATE.fullmatch(text):
         return Unit("1/s", MULTIPLES[multiple[1]])
     if rate := _RATE_WITH_UNDERSCORE.fullmatch(text):
@@ -178,7 +180,7 @@ def _rate_per_time(text: str) -> Unit | None:
 
 @lru_cache(1 << 12)
 def parse_heading(text: str) -> Heading:
-    text = unicodedata.normalize("NFKC", text[:200]).rstrip("*†")
+    text = unicodedata.normalize("NFKC", text[:200]).rstrip("*†‡§")
     text = re.sub(r"^(25|50|75|9\d)%$", r"p\1", text)
     text = re.sub(r"(?i) / (?=s(?:ec|econd)?\b)", "/", text)
     stated = _STATED.search(text)

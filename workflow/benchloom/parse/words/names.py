@@ -1,6 +1,7 @@
 """The headings by which people mark a column that is not measured."""
 
 import re
+import string
 from typing import NamedTuple
 
 from benchloom.model.settings.baseline import BASELINE_WORDS, CANDIDATE_WORDS
@@ -137,7 +138,11 @@ def comparing_labels(rows: list[list[str]], at: int) -> set[str]:
     or an `x` that the others lack, or stands beside two sides, or is called a speed-up.
     """
     labels = dict.fromkeys(row[at] for row in rows)
-    named = {label for label in labels if not label.isdigit() and is_ratio(parse_heading(label))}
+    named = {
+        label
+        for label in labels
+        if label.strip(string.digits) and is_ratio(parse_heading(label.rstrip(string.digits)))
+    }
     speedups = {label for label in labels if snake_case(label).startswith("speedup")}
     speedups |= {label for label in named if "speedup" in snake_case(label)}
     if speedups:

@@ -33,7 +33,8 @@ class Grid:
     title: str = ""
     # The lines just above it, the nearest first, which may give its unit.
     caption: str = ""
-    # The heading of the column whose rows a row of ratios compared.
+    # The rows of ratios that were taken out, and the heading of the column of their names.
+    ratio_rows: list[Row] = field(default_factory=list)
     compared: str | None = None
     # A Markdown rule marks its header.
     is_ruled: bool = False

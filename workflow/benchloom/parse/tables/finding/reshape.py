@@ -40,7 +40,8 @@ def _less_comparing_rows(grid: Grid) -> Grid:
         comparing = names.comparing_labels(sound, at) if is_text else set()
         if comparing and len(grid.distinct(at)) > len(comparing):
             rows = [row for row in grid.rows if row.damage or row.cells[at] not in comparing]
-            return replace(grid, rows=rows, compared=grid.header[at])
+            gone = [row for row in grid.rows if not row.damage and row.cells[at] in comparing]
+            return replace(grid, rows=rows, ratio_rows=gone, compared=grid.header[at])
     return grid
 
 

@@ -15,7 +15,14 @@ from benchloom.parse.text.document import Document
 from benchloom.parse.text.numbers import is_number
 from benchloom.parse.words.cells import figures_in, is_absent, is_gap, is_pass, is_value, unit_of
 from benchloom.parse.words.figures import count_results, runs_on, why_no_result
-from benchloom.parse.words.headings import describes, is_measured, letters, parse_heading, unit_in
+from benchloom.parse.words.headings import (
+    STATISTICS,
+    describes,
+    is_measured,
+    letters,
+    parse_heading,
+    unit_in,
+)
 from benchloom.parse.words.names import are_sides
 
 # How far above its first sound row a header may stand.
@@ -265,7 +272,8 @@ def _take_lower(grid: Grid, text: str) -> bool:
     if all(re.fullmatch(r"(?i)(?:mean|median|avg) ?(?:±|\+/-) ?\w+|", cell) for cell in lower):
         return True  # it only says how the cells are written
     has_repeats = all(lower) and len(set(lower)) < len(lower) and not any(map(is_gap, lower))
-    is_named = _names_a_measure(lower) or are_sides(lower[1:]) or has_repeats
+    has_statistics = any(cell.lower() in STATISTICS for cell in lower[1:])
+    is_named = _names_a_measure(lower) or are_sides(lower[1:]) or has_repeats or has_statistics
     if grid.separator != "|" or any(map(is_value, lower)) or not is_named:
         return False
     merged = with_groups(grid.header + [""] * (len(lower) - len(grid.header)), lower)

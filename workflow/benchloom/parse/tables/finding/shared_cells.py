@@ -70,8 +70,8 @@ def _headings(heading: str, cell: str, caption: str) -> list[str]:
     if names and not cells.unit_of(f"1 {names[0]}"):
         return [heading.replace(names[0], name.strip()) for name in names[0].split("/")]
     for names in re.findall(rf"\w+(?: ?/ ?\w+){{{len(figures) - 1}}}", caption):
-        if len(parts := re.split(" ?/ ?", names)) == len(STATISTICS & set(map(snake_case, parts))):
-            return [f"{heading} {part}" for part in parts]
+        if len(said := re.split(" ?/ ?", names)) == len(STATISTICS & set(map(snake_case, said))):
+            return [f"{heading} {part}" for part in said]
     are_values = sum("." in figure for figure in figures) and not is_setting(snake_case(heading))
     return [heading, f"{heading} other"] if are_values and len(figures) == 2 else []
 

@@ -145,6 +145,4 @@ def _could_be_setting(column: TableColumn, *, before_speed: bool = False) -> boo
         named -= {"min", "max"}
     if named & _MEASURED or (unit and not unit.base) or is_derived(column, frozenset()):
         return False
-    return bool(column.numbers) and (
-        not _is_speed(column) or bool(named & CHOSEN and column.digits <= 3)
-    )
+    return bool(column.numbers) and (not _is_speed(column) or bool(named & CHOSEN))

@@ -49,7 +49,13 @@ def take_sides(
     if whole := [Labelled(c, c.worded, c.heading) for c in free if c.is_of_rows and c.worded]:
         groups = [whole] if whole[1:] and not stated else []
     in_rows = _sides_in_rows(columns, grid, is_matrix=quantity is not None and not derived)
-    sure = [own for group in groups if _are_surely_sides(group, grid, in_rows) for own in group]
+    has_units = any(column.metric.unit for column in free)
+    sure = [
+        own
+        for group in groups
+        if _are_surely_sides(group, grid, in_rows, has_units=has_units)
+        for own in group
+    ]
     labels_known = {own.label.lower() for own in sure}
     for group in groups:
         if {own.label.lower() for own in group} <= labels_known:
@@ -92,22 +98,20 @@ def _sides_in_rows(
     return next(iter(found + [c for c in unique if snake_case(c.name) in named]), None)
 
 
-def _are_surely_sides(group: list[Labelled], grid: Grid, in_rows: TableColumn | None) -> bool:
+def _are_surely_sides(
+    group: list[Labelled], grid: Grid, in_rows: TableColumn | None, *, has_units: bool
+) -> bool:
     """Whether their labels or the author's arithmetic say so, and more plainly than the rows."""
     labels, first = [own.label for own in group], group[0].column
-    # Among the many bare numbers of a JSON object, some fit by chance.
-    are_bare = not (
-        first.metric.unit or first.is_of_rows or all(o.column.is_measure for o in group)
-    )
-    is_chance = are_bare and not (
-        grid.is_from_lines or (names.are_sides(labels) and not labels[2:])
-    )
-    if grid.is_minor or (grid.is_typed and is_chance):
+    pairs = permutations(group, 2)
+    is_compared = any(b.column in a.column.rivals and a.label != b.label for a, b in pairs)
+    is_named = first.metric.unit or first.is_of_rows or all(o.column.is_measure for o in group)
+    # Among many bare numbers some fit by chance, and `% of cuBLAS` is no side beside a rate.
+    is_chance = (grid.is_typed and not grid.is_from_lines) or (has_units and not is_compared)
+    if grid.is_minor or (
+        is_chance and not is_named and not (names.are_sides(labels) and len(labels) == 2)
+    ):
         return False
-    is_compared = any(
-        other.column in own.column.rivals and other.label != own.label
-        for own, other in permutations(group, 2)
-    )
     if in_rows and (names.are_sides(in_rows.filled) or in_rows.text == grid.compared):
         return is_compared or names.are_sides([own.column.text for own in group])
     return is_compared or names.names_sides(labels) or first.is_of_rows
