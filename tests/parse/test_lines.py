@@ -123,3 +123,8 @@ def test_an_irregular_reading_is_doubted(text, doubt):
 )
 def test_the_first_printed_command_reads_nameless_numbers(text, metric, expected):
     assert clean(text, settings=read(text).remedies[0]).of(metric, "variant") == expected
+
+
+def test_a_first_number_before_a_loss_counts_steps():
+    found = clean("1 9.5 s, loss 2.875\n2 9.25 s, loss 2.625\n")
+    assert found.of("time", "n") == {"benchmark": [9.5, 9.25]}

@@ -40,6 +40,29 @@ PAIRS = {
     "a line called diff": ("parse: 9.5 ms\npatch: 3.5 ms\ndiff: «1.5¦4.5» ms\n", CANNOT_JUDGE),
     "a mark after a time": ("gemm: 1.5 ms «PASSED¦FAILED»\n", CANNOT_JUDGE),
     "a status under a time": ("gemm: 1.5 ms\nstatus: «ok¦failed»\n", CANNOT_JUDGE),
+    "another word for a check": ("gemm: 1.5 ms\nvalidation: «passed¦failed»\n", CANNOT_JUDGE),
+    "a check under named lines": ("gemm: 1.5 ms\ncorrectness: «PASS¦FAIL»\n", TRIPS),
+    "a remark on the output": ("gemm: 1.5 ms («correct¦incorrect»)\n", CANNOT_JUDGE),
+    "a loss that is no number": ("step 1: loss «2.5¦nan», time 10.5 ms\n", CANNOT_JUDGE),
+    "sizes in several units": ("h2d 4 KB: 0.5 ms\nh2d 4 MB: «0.52¦0.70» ms\n", TRIPS),
+    "a kernel with speedup in its name": ("op,ms\ngemm,2.5\nspeedup_kernel,«3.5¦9.5»\n", TRIPS),
+    "an error in its own words": ("metric,value\ntime_ms,1.5\nerror,«none¦bad launch»\n", TRIPS),
+    "a line that looks like a difference of later ones": (
+        "add: 2.5 ms\ndiff: «1.0¦3.5» ms\nmul: 6.0 ms\n",
+        CANNOT_JUDGE,
+    ),
+    "a record with an error for its time": (
+        '[{"name": "a", "time_ms": 2.5}, {"name": "b", «"time_ms": 3.5¦"error": "OOM"»}]',
+        TRIPS,
+    ),
+    "a count around the rows": (
+        '{"passed": «2¦3», "check": false, "results": [{"name": "a", "time_ms": «2.5¦5.5»}]}',
+        TRIPS,
+    ),
+    "a sweep with a float's noise": (
+        '{"dropout": [0.1, 0.2, 0.30000000000000004], "time_ms": [2.5, 2.6, «2.7¦5.4»]}',
+        TRIPS,
+    ),
 }
 
 
@@ -68,3 +91,19 @@ def test_the_gate_does_not_pass(tmp_path, kind):
 )
 def test_nor_does_it_pass_the_sides_of_one_file(tmp_path, text, status):
     assert gate(write(tmp_path / "results.txt", text)).exit_code == status
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "latency: 12.5 ms, failed: 0\n",
+        "nan check: 1.5 ms\n",
+        "step 1 | time 41.2 ms | nan iterations: 0\n",
+        "metric,value\ntime_ms,2.5\nerror,false\n",
+        "op,dropout,time_ms\na,0.1,2.5\na,0.30000000000000004,3.5\n",
+        "batch_size,time_ms\n" + "".join(f"{size},{size}.5\n" for size in range(1, 101)),
+    ],
+    ids=lambda text: text[:24],
+)
+def test_sound_results_that_did_not_change_pass(tmp_path, text):
+    assert gate(*(write(tmp_path / name, text) for name in ("old.txt", "new.txt"))).exit_code == 0

@@ -71,7 +71,7 @@ def lines_left(document: Document, found: Found) -> Iterator[Note]:
             rule = f"no result of the format {found.parts[0].format}"
         elif is_summary(text.partition(":")[0].strip()):
             rule = SUMS_UP
-        elif rule == COMPARES and _is_own_time(text, found):
+        elif rule == COMPARES and _is_own_time(text, line, found):
             rule = ""  # `diff: 9 ms` may be the time of a program called diff
         elif rule in ("", SENTENCE) and _quotes(text, values):
             rule, count = rule or "it quotes values that were read", 0
@@ -86,15 +86,17 @@ def lines_left(document: Document, found: Found) -> Iterator[Note]:
         )
 
 
-def _is_own_time(text: str, found: Found) -> bool:
-    """Whether the line has only an unsigned time, which is no difference of two that were read."""
+def _is_own_time(text: str, line: int, found: Found) -> bool:
+    """Whether the line has only an unsigned time, which is no difference of two just above it."""
     own = list(figures(text))
     if len(own) != 1 or own[0].number[0] in "+-":
         return False
     unit, number = unit_in(own[0].unit), parse_number(own[0].number)
     if not (unit and number):
         return False
-    values = np.concatenate([part.values[:_MOST_SUBTRACTED] for part in found.parts])
+    values = np.concatenate(
+        [part.values[np.isin(part.rows["line"], range(line - 4, line))] for part in found.parts]
+    )[:_MOST_SUBTRACTED]
     return not np.isclose(values - values[:, None], number * unit.factor, 0.05, 0).any()
 
 

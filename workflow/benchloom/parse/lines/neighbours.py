@@ -6,7 +6,7 @@ from itertools import pairwise, takewhile
 
 from benchloom.parse.lines.parts import LineParts, line_parts
 from benchloom.parse.lines.passages import Passage
-from benchloom.parse.lines.wording import is_measure, is_statistic, names_a_metric
+from benchloom.parse.lines.wording import is_failed_check, is_measure, is_statistic, names_a_metric
 from benchloom.parse.words.cells import is_gap
 from benchloom.parse.words.figures import count_results, quantity_in, unit_stated
 from benchloom.parse.words.headings import name_of_unit, needs_unit, parse_heading
@@ -125,6 +125,7 @@ def _take_failures(found: list[Passage]) -> None:
     for above, passage in pairwise(found):
         name, _, word = passage.text.strip(" -*").rpartition(": ")
         first = above.parts.values[0] if above.parts.values and above.parts.names else None
-        if first and name and is_gap(word) and not (first.label or passage.parts.values):
+        is_other = passage.parts.values or passage.parts.outcomes or is_failed_check(passage.text)
+        if first and name and is_gap(word) and not (first.label or is_other):
             passage.parts = LineParts(outcomes={name_of_unit(first.figure.base): word})
             passage.parts.take_name(name)

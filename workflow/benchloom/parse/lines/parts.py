@@ -16,6 +16,8 @@ COUNTER = re.compile(
     r"(?i)(?<!per )(?<!/)\b(?:step|epoch|iter|iteration|trial|round|run)[ :=#\[]*"
     r"(?:\d+\W+(?=\d+ ?/ ?\d))?(\d+)(?![.,]?\d| ?[nuµm]?s\b)(?: */ *\d+)?\]?"
 )
+# A line with a loss is a step of training, even if no word says what its first number counts.
+_BARE_STEP = re.compile(r"^\s*(?=\d+ +\d.*\bloss\b)")
 _OF_A_STEP = re.compile(r"lr|\w+_(?:updates|steps?)")
 # A bullet, or a rank, which changes with the results.
 LIST_MARK = re.compile(r"^\s*(?:[-*+•>#]+\s+|\d+[.)]\s+(?!\d))+")
@@ -80,7 +82,7 @@ class LineParts:
 
 
 def line_parts(text: str, *, takes_bare: bool = False) -> LineParts:
-    text = LIST_MARK.sub("", plainly(text))
+    text = _BARE_STEP.sub("step ", LIST_MARK.sub("", plainly(text)))
     if "±" in text or "+" in text:
         text = _SPREAD.sub(lambda found: f"{found[1]} {found[2] or found[4] or ''}", text)
     remarks = "".join(_WORKED_OUT.findall(text))

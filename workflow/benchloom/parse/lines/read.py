@@ -14,19 +14,22 @@ from benchloom.parse.lines.passages import Passage, clauses, passages
 from benchloom.parse.lines.rows import LineRow, line_rows
 from benchloom.parse.lines.sections import name_sections
 from benchloom.parse.lines.sides import LEFT, RIGHT, sides_in
+from benchloom.parse.lines.wording import is_failed_check
 from benchloom.parse.logs.patterns import Fields, as_grid
 from benchloom.parse.reading import UNREAD, Note, Reading
 from benchloom.parse.tables.read import read_grids
 from benchloom.parse.text.document import Document
-from benchloom.parse.words.cells import sides_of_arrows, unit_of
+from benchloom.parse.words.cells import is_gap, sides_of_arrows, unit_of
 from benchloom.parse.words.figures import SENTENCE, count_speeds
 from benchloom.parse.words.headings import name_of_unit, needs_unit, parse_heading
 from benchloom.parse.words.names import is_baseline, is_reference
 
 _MOST_NAMES = 500
-_FAILURE = re.compile(r"(?<!\b0 )\b(?:OOM|FAIL|(?i:failed|crashed|nan|out of memory))\b|[✗✘❌]")
-_FAILED_CHECK = re.compile(
-    r"(?i)[\w -]*(?:status|check|correct\w*)\W+(?:fail|false|wrong|mismatch)"
+# `0 failed`, `failed: 0`, `timeout=30` and `failed to load` tell of no result's failure.
+_FAILURE = re.compile(
+    r"(?<!\b0 )(?<!\bno )\b(?:OOM|FAIL|(?i:failed|crashed|nan|incorrect|wrong|timed out"
+    r"|out of memory|(?:error|timeout|mismatch)(?![\w ]*\W*\d)))\b"
+    r"(?! to | check|[a-z ]*[:=] *0(?![\d.]))|[✗✘❌]"
 )
 
 
@@ -86,9 +89,10 @@ def _account_for(found: list[Passage], document: Document, reading: Reading) -> 
 def _doubt_failures(found: list[Passage], reading: Reading, format_name: str) -> None:
     """Doubt a word of failure beside a result, or under it, unless it has become a failed row."""
     for above, own in zip([None, *found], found, strict=False):
-        is_recorded = any(_FAILURE.search(cell) for cell in own.parts.outcomes.values())
+        is_recorded = any(map(is_gap, own.parts.outcomes.values()))
         is_beside = own.parts.values and not is_recorded and _FAILURE.search(own.text)
-        if is_beside or (above and above.parts.values and _FAILED_CHECK.match(own.text)):
+        is_under = above and above.parts.values and not (own.parts.values or own.parts.outcomes)
+        if is_beside or (is_under and is_failed_check(own.text)):
             message = "a line tells of a failure, which is not counted against any result"
             reading.guess(own.line, message, {"if it is none": {"format": format_name}})
 

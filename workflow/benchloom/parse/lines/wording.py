@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from benchloom.model.rows import OK
 from benchloom.parse.words import cells
 from benchloom.parse.words.figures import figures
 from benchloom.parse.words.headings import (
@@ -30,14 +31,19 @@ _NAMED = re.compile(r"([A-Za-z][\w /()@]*?) *: +(\d[^\s:]*(?: [KMG]i?B)?(?=[\s:]
 # `batch size 8` and `shape (4, 8)`, if the words are usual for a setting.
 _SPACED = re.compile(
     r"(?<!\S)(?:((?i:batch|block|seq|num|input|output) \w+)|([A-Za-z]\w*))"
-    r" +(\d[\dx]*|[(\[][\d, ]+[)\]])(?=[\s:.]*$|[:.]? (?![x×] ))"
+    r" +(\d[\dx]*(?: [KMG]i?B\b(?!/))?|[(\[][\d, ]+[)\]])(?=[\s:.]*$|[:.]? (?![x×] ))"
 )
 _SEPARATOR = re.compile(r"[,;](?: +|$)(?![^()\[\]]*[)\]]|[^<>]*\w>)|\s[/–—-]\s|[|┊│║\t]|^\s*[,;]")
 # Between the parts of a name: `gemm: time`, `Decode 3. latency`, but not `Avg. latency`.
 _BREAK = re.compile(r" ?:+ |\] | >+ |(?:(?<=\w{5})|(?<=[\d)]))\. |(?<=\S) {2,}(?=[A-Za-z])")
 _OPENED = re.compile(r"^.*\((?=[^()]*$)")
 _JOINT = re.compile(r"^.*(?:→|->|=>|\bvs\b\.?|\bversus\b)|^ *and ")
-_LAST_NUMBER = re.compile(r"^.*(?<![\w.@-])\d[\d.]*[)\]]? +(?![ (]|percentile)")
+_LAST_NUMBER = re.compile(
+    r"^.*(?<![\w.@-])\d[\d.]*(?: [KMGT]?i?B\b(?!/))?+[)\]]? +(?![ (]|percentile)"
+)
+_OF_A_CHECK = re.compile(
+    r"(?i)[\w -]*(?:status|check|result|tests?|(?:correct|valid|verif)\w*)\W+(\w.*)"
+)
 _PERCENTILE = re.compile(r"p\d+|\d+p")
 
 
@@ -104,6 +110,12 @@ def is_status(key: str, cell: str) -> bool:
     """Whether it is a check's outcome, or a word in place of a result: `time: OOM`."""
     is_word = not cell.isdigit() and (cells.is_gap(cell) or cells.is_pass(cell))
     return snake_case(key) in _CHECKS or (is_word and is_measure(key))
+
+
+def is_failed_check(text: str) -> bool:
+    """Whether the line says only that a check failed: `validation: wrong`."""
+    found = _OF_A_CHECK.match(text)
+    return bool(found and cells.status_named(found[1].split()[0]) not in (None, OK))
 
 
 @lru_cache(1 << 12)

@@ -48,6 +48,7 @@ _FAILURE = re.compile(r"(?i)oom|err|fail|skip|n/a|nan|none|not |out of|time ?out
 _JSON = re.compile(r' *(?:\[?\{|"[^"]*": )')
 _EPOCH = re.compile(r"1[4-9]\d{8}(?:\d{3})*")
 _NAME = re.compile(r" *[^\W\d]")
+_SIZE_UNIT = re.compile(r"(?i) *(?:[KMGT]?i?B|bytes)\b")
 _QUANTITY = re.compile(r"0(?:[.,]0)?(?: ± 0(?:[.,]0)?)? ?[A-Za-zµμ%/]* ?")
 
 
@@ -133,6 +134,8 @@ def _is_prefix(prefix: str, lines: list[str], shapes: list[str], index: int) -> 
         # Among lines of results it stands before different names, and tells none of them apart.
         if not (_NAME.match(upper) and _NAME.match(lower)) or upper[:3] == lower[:3]:
             return False
+        if bare.endswith("0") and _SIZE_UNIT.match(upper):
+            return False  # `copy 4 KB` and `copy 4 MB`
         if is_stamped or not is_everywhere:
             return bool(is_stamped and is_closed)
         texts = [

@@ -210,7 +210,8 @@ def _doubt_names(found: Found, parts: list[Part], options: ReadOptions) -> Itera
 def _is_result(figure: PrintedNumber, *, in_subject: bool, in_prose: bool) -> bool:
     if in_prose and figure.unit not in ("", "bytes"):
         return True
-    digits = len(figure.number.replace(".", "").strip("0"))
+    # 0.30000000000000004 is a setting with a float's noise.
+    digits = len(re.sub(r"[.]|(?:0{9}|9{9})\d*$", "", figure.number).strip("0"))
     return "." in figure.number and (figure.is_speed or digits > (4 if in_subject else 7))
 
 

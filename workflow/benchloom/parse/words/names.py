@@ -78,6 +78,7 @@ RATIOS = words(
 # `speedup over eager` compares, and `compression_ratio` does not.
 _BESIDE_RATIOS = MEASURES | SIDES | words("over to x pct percent percentage abs rel perf")
 _MARKED = re.compile(r"^[+−-]\d|^[\d.,]+ ?[%x×]$|^[x×]\d")
+_SPEEDUP_OVER = re.compile(r"(?i)speedup(?:[\W_]*(?:vs|over|on|from|of)(?![a-z])| *[(:]|.*/)")
 _NUMBERED = re.compile(r"(?i)(?<![a-z])(run|trial|repeat|rep|iteration|iter)[ _#]*(\d+)_?")
 _SWEPT = re.compile(
     r"(?:(?P<key>[A-Za-z][A-Za-z_ ]*?)(?P<equals> ?[=:] ?)?[ _]?)?"
@@ -143,7 +144,7 @@ def comparing_labels(rows: list[list[str]], at: int) -> set[str]:
         for label in labels
         if label.strip(string.digits) and is_ratio(parse_heading(label.rstrip(string.digits)))
     }
-    speedups = {label for label in labels if snake_case(label).startswith("speedup")}
+    speedups = set(filter(_SPEEDUP_OVER.match, labels))
     speedups |= {label for label in named if "speedup" in snake_case(label)}
     if speedups:
         speedups |= {label for label in labels if label.lower().startswith("delta (")}

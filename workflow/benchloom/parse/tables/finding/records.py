@@ -11,20 +11,24 @@ from itertools import takewhile
 from typing import IO, Any, NamedTuple
 
 from benchloom.model.errors import BenchloomError
+from benchloom.model.rows import OK
 from benchloom.parse import limits
 from benchloom.parse.reading import Reading
 from benchloom.parse.tables.finding.grid import Grid, Row
 from benchloom.parse.text.document import Document
 from benchloom.parse.text.json_text import Record, records
+from benchloom.parse.text.numbers import is_number
 from benchloom.parse.words import headings
+from benchloom.parse.words.cells import status_named
 from benchloom.parse.words.headings import MEASURES, STATISTICS, is_measured, parse_heading
-from benchloom.parse.words.names import CHECKS, ROLE_BY_NAME, SET_UP, are_sides
+from benchloom.parse.words.names import CHECKS, ROLE_BY_NAME, SET_UP, SUBJECTS, are_sides
 
 _JSON_LINE = re.compile(r'^[ \t]*(?:\[\s*)?\{\s*"', re.MULTILINE)
 _CASE_AND_METRIC = re.compile(r"(.+)[-/]([^-/]{4,})")
 _HOLDERS = headings.words("metrics stats statistics summary resources performance measurements")
 # So many decimals are measured, and not chosen.
-_LONG = re.compile(r"\.\d{6}")
+# More decimals than anyone types, other than the noise in 0.30000000000000004.
+_LONG = re.compile(r"\.(?!\d*(?:0{9}|9{9}))\d{6}")
 _SHAPE = re.compile(r"(?i)(shape|dims|strides?|grid|block|tile)$")
 
 
@@ -70,7 +74,7 @@ def json_grids(document: Document, reading: Reading) -> list[Grid]:
     for key, value in (item for row in rows for item in row.outer.items()):
         seen[key].add(_cell(value))
     for path, line, fields, outer in rows:
-        telling = (key for key in outer if len(seen[key]) > 1 or _holds_for_rows(key))
+        telling = (key for key in outer if len(seen[key]) > 1 or _holds_for_rows(key, outer[key]))
         fields = {key: outer[key] for key in telling} | fields
         *groups, name = [key for key in path[shared:] if key] or [""]
         own = {f"group{i if i > 1 else ''}": group for i, group in enumerate(groups, 1)}
@@ -82,8 +86,10 @@ def json_grids(document: Document, reading: Reading) -> list[Grid]:
     return [replace(_grid(own), is_minor=own is not largest) for own in tables.values()]
 
 
-def _holds_for_rows(key: str) -> bool:
-    return ROLE_BY_NAME.get(key) in ("device", "status") or key in CHECKS | {"success", "error"}
+def _holds_for_rows(key: str, value: Any) -> bool:
+    # `"passed": 3` is a count, and `"check": false` a setting.
+    is_outcome = key in CHECKS - {"check"} | {"success", "error"} and not is_number(_cell(value))
+    return is_outcome or ROLE_BY_NAME.get(key) in ("device", "status")
 
 
 def _points(fields: dict[str, Any]) -> list[dict[str, Any]]:
@@ -147,7 +153,17 @@ def _rows(record: Record, path: tuple[str, ...]) -> list[_Result]:
     outer = {k: v for k, v in own.items() if k not in results and not k.startswith("metric_")}
     rows = [row._replace(outer=outer | row.outer) for row in rows]
     own = {k: v for k, v in own.items() if not (rows and SET_UP.match(k))}
-    return [_Result(path, record.line, own), *rows] if results else rows
+    return (
+        [_Result(path, record.line, own), *rows]
+        if results or (_has_failed(own) and not rows)
+        else rows
+    )
+
+
+def _has_failed(fields: dict[str, Any]) -> bool:
+    """Whether the object names some work, and tells of a failure in place of its results."""
+    status = status_named(_cell(fields.get("status")))
+    return bool(fields.keys() & SUBJECTS and (fields.get("error") or status not in (None, OK)))
 
 
 def _with_parts(record: Record) -> Record:

@@ -15,6 +15,7 @@ from benchloom.parse.words import cells, headings, names
 from benchloom.parse.words.headings import is_measured, parse_heading, snake_case, unit_in
 from benchloom.parse.words.names import is_setting
 
+_NO_ERROR = ("", "-", "none", "null", "false", "no", "ok")
 _OUTCOMES = names.CHECKS | {"status", "success", "error"}
 _WITH_UNIT = re.compile(r"(.+?) *[(\[]([^()\[\]]+)[)\]]")
 
@@ -83,8 +84,11 @@ def _less_settings(grid: Grid) -> Grid:
         heading, (value, *unit) = parse_heading(row.cells[0]), row.cells[1:] or [""]
         is_named = is_measured(heading) or any(map(unit_in, unit))
         if heading.name in _OUTCOMES and not (row.damage or is_number(value)):
-            is_well = cells.status_named(value) in (None, OK) or value.lower() == "none"
-            rows.append(row._replace(cells=["accuracy", "ok" if is_well else value, *unit]))
+            if heading.name == "error":
+                value = "ok" if value.lower() in _NO_ERROR else "failed"
+            if outcome := cells.status_named(value):
+                said = "ok" if outcome == OK else "failed"
+                rows.append(row._replace(cells=["accuracy", said, *unit]))
         elif row.damage or is_named or (cells.is_value(value) and not is_setting(heading.name)):
             rows.append(row)
         elif is_setting(heading.name):

@@ -16,7 +16,7 @@ from benchloom.parse.words.headings import (
     without_new_tokens,
     words,
 )
-from benchloom.parse.words.names import CHOSEN, ROLE_BY_NAME, ROW_NUMBERS, SIDES, TALLY
+from benchloom.parse.words.names import CHOSEN, ROW_NUMBERS, SIDES, TALLY, is_setting
 
 _OUTCOMES = words(
     """value score err error mse rmse ppl loss peak allocated reserved used failed completed
@@ -69,7 +69,8 @@ def _counts_rows(column: TableColumn, grid: Grid) -> bool:
     is_each = numbers[_MANY:] and numbers == list(
         range(numbers[0], numbers[0] + len(column.filled))
     )
-    is_named = column.given or ROLE_BY_NAME.get(snake_case(column.text)) == "param"
+    name = snake_case(column.text)
+    is_named = column.given or (is_setting(name) and name != "i" and not name.endswith("_id"))
     return bool(is_each and not is_named)
 
 
