@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 from benchloom.analysis import analyse, load_study, load_variants
 from benchloom.cli.main import main
+from tests.parse.reads import clean, read
 
 FOLDER = Path(__file__).parent / "pastes"
 
@@ -136,3 +137,14 @@ def test_advice_never_points_the_wrong_way():
     study = load_study(path("wrong-advice-1"))
     assert "better: lower" not in "".join(study.problems["message"])
     assert set(rows(study.measurements, "", "throughput_tuned")["better"]) == {"higher"}
+
+
+def test_a_second_table_of_the_same_width_keeps_its_own_header():
+    found = read("op,time_ms,memory_mb\ngemm,1.5,20\n\nop,n=8,n=16\ngemm,2.5,3.5\n")
+    assert found.of("time") == {"gemm": [0.0015]}
+    assert found.of("value", "n") == {"gemm 8": [2.5], "gemm 16": [3.5]}
+
+
+def test_a_footnote_after_a_bold_value_is_no_part_of_it():
+    found = clean("| op | time |\n| --- | --- |\n| gemm | **2 s**** |\n| scan | 3 s |\n")
+    assert found.of("time") == {"gemm": [2], "scan": [3]}

@@ -13,7 +13,8 @@ EVIDENCE = 300
 _MAX_LINES_OF_A_CELL = 200
 _OPEN_QUOTE = re.compile(r'(?:^|[,;\t])"(?:[^"]|"")*+$')
 _BOX = dict.fromkeys(range(0x2500, 0x2580), "-") | dict.fromkeys(map(ord, "│┃║"), "|")
-_EMPHASIS = re.compile(r"(?<![\w*])(\*\*|\*|`)(?!\s)([^*`]+)(?<!\s)\1(?![\w*])")
+# More stars after the closing ones point to a footnote.
+_EMPHASIS = re.compile(r"(?<![\w*])(\*\*|\*|`)(?!\s)([^*`]+)(?<!\s)\1\**(?![\w*])")
 # `__add__` is an operator, so underscores count as emphasis only around a number.
 _UNDERSCORED = re.compile(r"(?<!\w)(__?)(\d[^_]*)\1(?!\w)")
 _LINK = re.compile(r"\[([^\[\]]+)\]\([^()\s]*[/.#][^()\s]*\)|<(?:b|strong)>([^<]*)</(?:b|strong)>")

@@ -321,7 +321,8 @@ def _take_groups(grid: Grid, text: str) -> bool:
 def _may_follow(document: Document, grid: Grid, header: Grid) -> bool:
     """Whether a new table may start here. Words straight under the rows are usually a row."""
     apart = header.line > (grid.rows[-1].line if grid.rows else grid.line) + 1
-    named = _is_likely(header.header) or (apart and bool(header.layout or are_sides(header.header)))
+    is_alike = header.layout or are_sides(header.header) or header.header[0] == grid.header[0] != ""
+    named = _is_likely(header.header) or (apart and bool(is_alike))
     if header.separator == grid.separator and len(header.header) <= len(grid.header) and not apart:
         # `gemm,,,out of memory` names a measure too, but a header has no gaps.
         named = named and all(header.header[1:])
