@@ -44,13 +44,13 @@ study.yaml:
 words:
   rules: aggregate gate all chart index consolidate parse run
   verdicts: better worse changed same inconclusive unreplicated added removed broke fixed failing
-  formats: aiperf asv benchloom-kernels benchloom-run cuda-binary cupy-benchmark cutlass-profiler
-    dynamo flash-attention flashinfer github-action-benchmark google-benchmark hf-trainer hyperfine
-    kernelbench kineto-trace liger llama-bench megatron mlperf named-values nccl-tests ncu-csv
-    ncu-text nsys-sqlite nsys-stats nvbandwidth nvbench nvbench-markdown nvprof operator-benchmark
-    opperf patterns proton ptxas-log pytest-benchmark pytorch-benchmark-db rocprof table
-    test-backend-ops timeit torch-compare torch-profiler-table torchtitan triton-perf-report trtexec
-    vllm-bench xla-trace
+  formats: aiperf asv bare-values benchloom-kernels benchloom-run cuda-binary cupy-benchmark
+    cutlass-profiler dynamo flash-attention flashinfer github-action-benchmark google-benchmark
+    hf-trainer hyperfine kernelbench kineto-trace liger llama-bench megatron mlperf named-values
+    nccl-tests ncu-csv ncu-text nsys-sqlite nsys-stats nvbandwidth nvbench nvbench-markdown nvprof
+    operator-benchmark opperf patterns proton ptxas-log pytest-benchmark pytorch-benchmark-db
+    rocprof sentences table test-backend-ops timeit torch-compare torch-profiler-table torchtitan
+    triton-perf-report trtexec vllm-bench xla-trace
   json: version baseline answers gate overview comparisons changes problems breakdown cause_changes
     efficiency winners kernel_changes lines capacity
 columns:
