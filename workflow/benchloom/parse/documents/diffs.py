@@ -12,7 +12,7 @@ from benchloom.parse.documents.found import Found
 from benchloom.parse.format import Format
 from benchloom.parse.text.document import Document, has_any
 
-_FENCED = re.compile(r"^```diff *\n((?:(?!```).*\n?)*+)", re.MULTILINE | re.IGNORECASE)
+_FENCED = re.compile(r"^```diff *\n((?>(?:(?!```).*\n?)*))", re.MULTILINE | re.IGNORECASE)
 _HUNK = re.compile(r"^@@ -[\d,]+ \+[\d,]+ @@", re.MULTILINE)
 _ABOUT = re.compile(r"@@|(?:---|\+\+\+) \S|diff --git |index \w+\.\.\w+|\\ No newline")
 _MARKED = re.compile(r"[-+](?![-+=])")

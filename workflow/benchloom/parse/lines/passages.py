@@ -26,8 +26,8 @@ _CLAUSE_END = re.compile(
 # `old times: [1.5, 1.6, 1.7]`, `Loop times: {8: 1.5, 16: 2.5, 32: 3.5}`, `time: 2 s, 3 s, 2 s`
 _SERIES = re.compile(
     r"\s*(?P<label>[A-Za-z][\w /()-]{0,60}?)(?: +runs)? *[:=] *[\[{]?"
-    r"(?P<items>(?:(?:'?\w+'?: )?(?:\d+(?:\.[\de-]+)?|nan)(?: ?[nuµm]?s)?"
-    r"(?:, *|(?=[\]} ]|$))){2,}+)"
+    r"(?P<items>(?>(?:(?:'?\w+'?: )?(?:\d+(?:\.[\de-]+)?|nan)(?: ?[nuµm]?s)?"
+    r"(?:, *|(?=[\]} ]|$))){2,}))"
     r"[\]}]? *(?P<unit>[\w/µ]*)\s*"
 )
 # Without brackets, `time: 1,500 ms` is one number.

@@ -39,7 +39,7 @@ _BREAK = re.compile(r" ?:+ |\] | >+ |(?:(?<=\w{5})|(?<=[\d)]))\. |(?<=\S) {2,}(?
 _OPENED = re.compile(r"^.*\((?=[^()]*$)")
 _JOINT = re.compile(r"^.*(?:→|->|=>|\bvs\b\.?|\bversus\b)|^ *and ")
 _LAST_NUMBER = re.compile(
-    r"^.*(?<![\w.@-])\d[\d.]*(?: [KMGT]?i?B\b(?!/))?+[)\]]? +(?![ (]|percentile)"
+    r"^.*(?<![\w.@-])\d[\d.]*(?>(?: [KMGT]?i?B\b(?!/))?)[)\]]? +(?![ (]|percentile)"
 )
 _OF_A_CHECK = re.compile(
     r"(?i)[\w -]*(?:status|check|result|tests?|(?:correct|valid|verif)\w*)\W+(\w.*)"

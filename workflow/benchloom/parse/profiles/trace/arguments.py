@@ -11,10 +11,10 @@ import numpy as np
 from benchloom.model.causes import Cause, operator_cause
 
 # An argument that lists inputs. It ends at the bracket before the next key, or before the end of
-# the arguments.
+# the arguments. The group is atomic, as before Python 3.11.5 `(...)*+` goes wrong on a lookahead.
 _INPUTS = re.compile(
     r'"(?:Input Dims|Input type|Concrete Inputs)":\s*+'
-    r'\[(?:[^\]:}]++|::|\](?!\s*+(?:,\s*+"|\})))*+\]'
+    r'\[(?>(?:[^\]:}]++|::|\](?!\s*+(?:,\s*+"|\})))*)\]'
 )
 _GROUP = re.compile(r'"Process Group (?:Name|Ranks)":\s*"([^"\n]{0,200})"')
 _BYTES = {
