@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from benchloom.analysis import analyse, load_study, load_variants
 from benchloom.cli.main import main
 from tests.parse.reads import clean, read
+from tests.support import write
 
 FOLDER = Path(__file__).parent / "pastes"
 
@@ -148,3 +149,14 @@ def test_a_second_table_of_the_same_width_keeps_its_own_header():
 def test_a_footnote_after_a_bold_value_is_no_part_of_it():
     found = clean("| op | time |\n| --- | --- |\n| gemm | **2 s**** |\n| scan | 3 s |\n")
     assert found.of("time") == {"gemm": [2], "scan": [3]}
+
+
+def test_a_space_after_each_comma_changes_no_sweep():
+    found = clean("op, bs=1 (ms), bs=8 (ms)\ngemm, 1.5, 9.5\n")
+    assert found.of("time", "bs") == {"gemm 1": [0.0015], "gemm 8": [0.0095]}
+
+
+def test_the_csv_is_utf_8_in_any_locale(tmp_path):
+    path = write(tmp_path / "times.csv", "op,time_ms\nZoë,1.5\n")
+    printed = CliRunner(charset="ascii").invoke(main, ["read", str(path), "--csv"])
+    assert ",Zoë,".encode() in printed.stdout_bytes

@@ -37,6 +37,8 @@ def read(path: Path, flags: ReadOptions, as_csv: bool, explain: bool) -> None:
         return
     study = load_study(path, flags).or_refuse(path)
     if as_csv:
+        # A CSV is UTF-8 whatever the locale, which may not hold the names.
+        sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
         _as_text(study.measurements).to_csv(sys.stdout, index=False, lineterminator="\n")
     else:
         click.echo("\n".join([_overview(study.measurements), *_unread(study.runs)]))

@@ -23,7 +23,7 @@ from benchloom.parse.words.headings import (
     parse_heading,
     unit_in,
 )
-from benchloom.parse.words.names import are_sides
+from benchloom.parse.words.names import are_sides, swept
 
 # How far above its first sound row a header may stand.
 _HEADER_REACH = 6
@@ -118,7 +118,9 @@ def _is_prose(document: Document, line: int, text: str, separator: str) -> bool:
     if re.search(r"[\w)] *[:=] +\d|\w = ?\w", text) and f"{separator} " in text:
         return True
     pieces = text.split(f"{separator} ")
-    is_worded = any(count_results(own) or len(own.split()) > 5 for own in pieces)
+    # `bs=8 (ms)` is a heading, and no time.
+    others = (own for own in pieces if not (own.endswith(")") and swept(own)))
+    is_worded = any(count_results(own) or len(own.split()) > 5 for own in others)
     return len(pieces) > 1 and '"' not in text and is_worded
 
 
