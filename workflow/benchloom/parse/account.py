@@ -54,7 +54,8 @@ def lines_left(document: Document, found: Found) -> Iterator[Note]:
     known = {*rows, *(note.line for note in found.notes), *(own.line for own in found.problems)}
     # A row's quoted cell may run over several lines.
     for line, text in filled_lines(document) if '"' in document.text else ():
-        known |= set(range(line, line + text.count("\n") + 1)) if line in known else set()
+        if line in known:
+            known.update(range(line, line + text.count("\n") + 1))
     values = {f"{value:.3g}" for part in found.parts for value in part.values[:_MOST_COMPARED]}
     is_from_lines = all(own.order >= LAST_RESORT_ORDER for own in found.formats)
     first, last = _frame(document, rows) if is_tools else (0, 0)

@@ -6,11 +6,16 @@ from itertools import pairwise, takewhile
 
 from benchloom.parse.lines.parts import LineParts, line_parts
 from benchloom.parse.lines.passages import Passage
-from benchloom.parse.lines.wording import is_failed_check, is_measure, is_statistic, names_a_metric
+from benchloom.parse.lines.wording import (
+    is_failed_check,
+    is_measure,
+    is_statistic,
+    names_a_metric,
+    names_a_ratio,
+)
 from benchloom.parse.words.cells import is_gap
 from benchloom.parse.words.figures import count_results, quantity_in, unit_stated
 from benchloom.parse.words.headings import name_of_unit, needs_unit, parse_heading
-from benchloom.parse.words.names import RATIOS
 
 _LONGEST_HEADING = 70
 
@@ -34,7 +39,7 @@ def _bare(passage: Passage) -> LineParts | None:
     if passage.rule or passage.parts.values or not re.search(r"\d", passage.text):
         return None
     parts = line_parts(passage.text, takes_bare=True)
-    is_ratio = any(parse_heading(value.label).words & RATIOS for value in parts.values)
+    is_ratio = any(names_a_ratio(value.label) for value in parts.values)
     return parts if parts.values and len(parts.tail.split()) < 2 and not is_ratio else None
 
 

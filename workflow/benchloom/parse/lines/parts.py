@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 
 from benchloom.parse.lines.sides import take_sides, take_tags
 from benchloom.parse.lines.values import Value, find_values
-from benchloom.parse.lines.wording import is_known_key, is_status, wording
+from benchloom.parse.lines.wording import is_known_key, is_status, names_a_ratio, wording
 from benchloom.parse.text.numbers import parse_number
 from benchloom.parse.words.figures import NUMBER, count_speeds, plainly
-from benchloom.parse.words.headings import MULTIPLES, parse_heading, unit_in
-from benchloom.parse.words.names import RATIOS
+from benchloom.parse.words.headings import MULTIPLES, unit_in
 
 COUNTER = re.compile(
     r"(?i)(?<!per )(?<!/)\b(?:step|epoch|iter|iteration|trial|round|run)[ :=#\[]*"
@@ -70,12 +69,12 @@ class LineParts:
     def take_remarks(self, text: str, *, is_last: bool) -> None:
         """Take text that follows a result, which mostly tells how the work went."""
         found = wording(text, is_start=False)
-        for key, cell in (own for own in found.settings if not _is_ratio(own[0])):
+        for key, cell in (own for own in found.settings if not names_a_ratio(own[0])):
             is_count = is_last and cell.isdigit() and not is_known_key(key)
             (self.outcomes if is_count or is_status(key, cell) else self.settings)[key] = cell
         self.names += filter(_IDENTIFIER.fullmatch, found.names)
         self.remarks += filter(None, (RATIO.sub("", own).strip(" +-()") for own in found.names))
-        if not any(map(_is_ratio, found.names)):
+        if not any(map(names_a_ratio, found.names)):
             bare = [own for own in found.numbers if "." in own and own[-1] not in "%x×"]
             self.left += sum(not _is_inverse(own, self.values[0]) for own in bare)
             self.left += count_speeds(" ".join(found.names))
@@ -113,10 +112,6 @@ def line_parts(text: str, *, takes_bare: bool = False) -> LineParts:
             if _OF_A_STEP.fullmatch(key) or not (is_known_key(key) or cell[0].isalpha()):
                 parts.remarks.append(f"{key}={parts.settings.pop(key)}")
     return parts
-
-
-def _is_ratio(text: str) -> bool:
-    return bool(parse_heading(text).words & RATIOS)
 
 
 def _is_inverse(number: str, first: Value) -> bool:

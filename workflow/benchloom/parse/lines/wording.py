@@ -17,7 +17,7 @@ from benchloom.parse.words.headings import (
     unit_in,
     words,
 )
-from benchloom.parse.words.names import COMPARED, ROLE_BY_NAME, SUBJECTS, is_setting
+from benchloom.parse.words.names import RATIOS, ROLE_BY_NAME, SUBJECTS, is_setting
 
 MEASURE_WORDS = MEASURES | words("rate speed performance perf")
 _OF_ANY_UNIT = words("speed performance cost")
@@ -106,6 +106,10 @@ def names_a_metric(label: str, unit: str = "") -> bool:
     return bool(heading.unit or is_quantity or (is_measure(label) and fits))
 
 
+def names_a_ratio(text: str) -> bool:
+    return bool(parse_heading(text).words & RATIOS)
+
+
 def is_status(key: str, cell: str) -> bool:
     """Whether it is a check's outcome, or a word in place of a result: `time: OOM`."""
     is_word = not cell.isdigit() and (cells.is_gap(cell) or cells.is_pass(cell))
@@ -122,7 +126,7 @@ def is_failed_check(text: str) -> bool:
 def is_known_key(key: str) -> bool:
     """Whether people use the word to say what was run."""
     name = snake_case(key)
-    return is_setting(name) or name in SUBJECTS or name in COMPARED or name in ROLE_BY_NAME
+    return is_setting(name) or name in SUBJECTS or name in ROLE_BY_NAME
 
 
 class Wording(NamedTuple):

@@ -237,12 +237,12 @@ def _doubt_lone_sides(parts: list[Part], options: ReadOptions) -> Iterator[Probl
 
 def _doubt_metric_names(found: Found, parts: list[Part], options: ReadOptions) -> Iterator[Problem]:
     """A doubt about metrics that are named as sides are, or that the text gives no name."""
+    if options.columns or not any(part.facts.typed for part in parts):
+        return
     names = list(dict.fromkeys(metric.name for part in parts for metric in part.metrics))
     line = next((note.line for note in found.notes if note.is_column), None)
     sided = [name for name in names if {"before", "after"} & set(name.split("_"))]
     nameless = [name for name in names if _NAMELESS.search(name)]
-    if options.columns or not any(part.facts.typed for part in parts):
-        return
     if len(sided) > 1 and not _sides(parts)[1:]:
         message = f"{sided[0]} and {sided[1]} are taken as metrics, and not as sides"
         yield problem(line, "warning", message, OF_SIDES)
@@ -252,14 +252,17 @@ def _doubt_metric_names(found: Found, parts: list[Part], options: ReadOptions) -
 
 def _doubt_unused_sides(found: Found, parts: list[Part]) -> Iterator[Problem]:
     """A doubt about lines such as `Before:` and `After:` in a text that was given no sides."""
+    if _sides(parts)[1:]:
+        return
     rows = set(found.lines().tolist())
+    last = max(rows)
     said = {
         side.lower(): line
         for line, text in enumerate(found.text.split("\n"), 1)
-        if line < max(rows) and line not in rows and len(text.split()) <= 4
+        if line < last and line not in rows and len(text.split()) <= 4
         if (side := side_of(text)[0]) and not re.search(r'"|\d\.\d', text)
     }
-    if len(said) > 1 and not _sides(parts)[1:]:
+    if len(said) > 1:
         message = f"the lines that say {' and '.join(map(repr, said))} are not taken as sides"
         yield problem(min(said.values()), "warning", message, OF_SIDES)
 

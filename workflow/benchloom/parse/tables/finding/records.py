@@ -26,7 +26,6 @@ from benchloom.parse.words.names import CHECKS, ROLE_BY_NAME, SET_UP, SUBJECTS, 
 _JSON_LINE = re.compile(r'^[ \t]*(?:\[\s*)?\{\s*"', re.MULTILINE)
 _CASE_AND_METRIC = re.compile(r"(.+)[-/]([^-/]{4,})")
 _HOLDERS = headings.words("metrics stats statistics summary resources performance measurements")
-# So many decimals are measured, and not chosen.
 # More decimals than anyone types, other than the noise in 0.30000000000000004.
 _LONG = re.compile(r"\.(?!\d*(?:0{9}|9{9}))\d{6}")
 _SHAPE = re.compile(r"(?i)(shape|dims|strides?|grid|block|tile)$")
