@@ -59,6 +59,11 @@ PAIRS = {
         '{"passed": «2¦3», "check": false, "results": [{"name": "a", "time_ms": «2.5¦5.5»}]}',
         TRIPS,
     ),
+    "a kernel that is named like a ratio": (
+        "name,time_ms\nbefore,2.5\nafter,1.5\nratio1,«3.5¦9.5»\n",
+        TRIPS,
+    ),
+    "a new case that fails": ("name,time_ms\ngemm,2.5\n«¦scan,OOM»\n", CANNOT_JUDGE),
     "a sweep with a float's noise": (
         '{"dropout": [0.1, 0.2, 0.30000000000000004], "time_ms": [2.5, 2.6, «2.7¦5.4»]}',
         TRIPS,
@@ -85,7 +90,8 @@ def test_the_gate_does_not_pass(tmp_path, kind):
     [
         ("tag,op,result,time_ms\nbefore,a,correct,1.5\nafter,a,wrong answer,1.4\n", TRIPS),
         ("tag,model,time_ms\nbefore,large,9.5\nafter,small,3.5\n", CANNOT_JUDGE),
-        ("scan: 3.5 ms -> 3.4 ms\ngemm: 9.5 ms -> OOM\n", CANNOT_JUDGE),
+        ("scan: 3.5 ms -> 3.4 ms\ngemm: 9.5 ms -> OOM\n", TRIPS),
+        ("gemm: 9.5 ms -> OOM\n", TRIPS),
         ('{"total_s": 9.5, "results": [{"name": "a", "before_ms": 1.5, "after_ms": 4.5}]}', TRIPS),
     ],
 )
@@ -98,6 +104,10 @@ def test_nor_does_it_pass_the_sides_of_one_file(tmp_path, text, status):
     [
         "latency: 12.5 ms, failed: 0\n",
         "nan check: 1.5 ms\n",
+        "gemm: 12.5 ms (1.2x faster than baseline 15.0 ms)\n",
+        "timeout is 30 s\ngemm: 1.5 ms\n",
+        "Time to copy 256 MB from host to device: 12 ms\n",
+        "metric,value\ntime_ms,2.5\nerror,n/a\n",
         "step 1 | time 41.2 ms | nan iterations: 0\n",
         "metric,value\ntime_ms,2.5\nerror,false\n",
         "op,dropout,time_ms\na,0.1,2.5\na,0.30000000000000004,3.5\n",

@@ -110,7 +110,7 @@ def diff(
             doubts += [*coverage.failing_in_copies(compared), *coverage.unbuilt_in_copies(compared)]
         results = explained(compared.study, asked)
         if base:
-            doubts += coverage.new_and_failing(compared, results, base)
+            doubts += coverage.failing_on_both_sides(compared, results, base)
         cautions = [*coverage.uncovered(compared, sides)] if base else []
         cautions += coverage.about_suites(compared)
     cautions += bench.cautions()

@@ -1,11 +1,12 @@
 """Doubts: the reasons for which a gate that has not tripped cannot pass either."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from benchloom.model.columns import CASE
 from benchloom.model.labels.params import describe_params
 from benchloom.model.metrics import SCREENED
 from benchloom.model.rows import GUESS
@@ -79,6 +80,25 @@ def doubts_of_lost_cases(rows: pd.DataFrame) -> Iterator[Doubt]:
                 f"{what}: {_named(lost)}. Measure again. If it is intended, leave them out with "
                 "`--select '!NAME'`, or record it with `benchloom accept`",
             )
+
+
+def doubts_of_new_failures(rows: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Doubt]:
+    """A doubt about cases that are new and fail, as no verdict calls them `broke`."""
+    added = rows[(rows["kind"] == "benchmark") & (rows["verdict"] == "added")]
+    failed = summary[(summary["status"] == "failed") | (summary["failed_runs"] > 0)]
+    keys = ["candidate", "revision", *CASE]
+    failing = added[keys].merge(failed.rename(columns={"variant": "candidate"})[keys])
+    yield from new_and_failing(map(case_name, failing.to_dict("records")))
+
+
+def new_and_failing(cases: Iterable[str]) -> Iterator[Doubt]:
+    if names := list(dict.fromkeys(cases)):
+        more = f" and {len(names) - _CASES_NAMED:,} more" if names[_CASES_NAMED:] else ""
+        yield Doubt(
+            Reason.MISSING,
+            f"new, and failing: {', '.join(names[:_CASES_NAMED])}{more}. Mend that, or leave it "
+            "out with `--select '!NAME'`",
+        )
 
 
 def case_name(row: dict[Any, Any]) -> str:

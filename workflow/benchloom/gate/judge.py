@@ -14,6 +14,7 @@ from benchloom.gate.doubts import (
     Reason,
     doubts_in_reading,
     doubts_of_lost_cases,
+    doubts_of_new_failures,
     doubts_of_screening,
 )
 from benchloom.gate.partial_runs import doubts_of_partial_runs
@@ -83,6 +84,7 @@ def judge_study(
     if results.settings.interrupted:
         found.append(WAS_INTERRUPTED)
     found += _undirected_moves(result, runs, settings)
+    found += doubts_of_new_failures(result.judged, results.summary)
     found += doubts_of_screening(results.summary)
     found += doubts_of_partial_runs(result.judged, results.samples)
     copied = runs[(runs["copies"] > 0) & runs["revision"].isin(newest)]

@@ -31,7 +31,10 @@ _WORKED_OUT = re.compile(
     r"|(?:min|max|std)\b[^()]*?\d)[^()]*\)"
     r"|[:|,] *[\d.]+ ?[x×] (?:speed-?up|faster|slower)\W*$"
 )
-_SPREAD_OR_CHANGE = re.compile(r"(?i)(?:[-+−]|\b(?:min|max|std\w*)\W*)[\d.]+ ?[\w/µ]*")
+# A change, a spread, or what a ratio was taken against: `1.2x faster than cuBLAS at 15 ms`.
+_BESIDE_A_RESULT = re.compile(
+    r"(?i)(?:[-+−]|\b(?:min|max|std\w*)\W*|\b(?:than|over|vs)\b[^\d,;]*)[\d.]+ ?[\w/µ]*"
+)
 RATIO = re.compile(r"(?<![\w.])[-+]?\d+(?:\.\d+)?[%xX×](?!\w)")
 # How often something ran, which a harness decides anew each time.
 _TALLY = re.compile(
@@ -94,7 +97,7 @@ def line_parts(text: str, *, takes_bare: bool = False) -> LineParts:
         parts.take_name(values[0].rest if values else text)
     if not values:
         return parts
-    parts.left += count_speeds(_SPREAD_OR_CHANGE.sub("", remarks))
+    parts.left += count_speeds(_BESIDE_A_RESULT.sub("", remarks))
     parts.tail, _, comment = text[values[-1].figure.end :].partition(" # ")
     for value in (own for own in values[1:] if own.rest.strip(" ,|")):
         parts.take_remarks(value.rest, is_last=bool(value.label))

@@ -89,7 +89,8 @@ def _account_for(found: list[Passage], document: Document, reading: Reading) -> 
 def _doubt_failures(found: list[Passage], reading: Reading, format_name: str) -> None:
     """Doubt a word of failure beside a result, or under it, unless it has become a failed row."""
     for above, own in zip([None, *found], found, strict=False):
-        is_recorded = any(map(is_gap, own.parts.outcomes.values()))
+        said = [*own.parts.outcomes.values(), *(value.figure.number for value in own.parts.values)]
+        is_recorded = any(map(is_gap, said))
         is_beside = own.parts.values and not is_recorded and _FAILURE.search(own.text)
         is_under = above and above.parts.values and not (own.parts.values or own.parts.outcomes)
         if is_beside or (is_under and is_failed_check(own.text)):

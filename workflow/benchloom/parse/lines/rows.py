@@ -10,7 +10,7 @@ from benchloom.parse.lines.passages import Passage
 from benchloom.parse.lines.values import Value
 from benchloom.parse.lines.wording import MEASURE_WORDS, is_known_key, is_measure, is_statistic
 from benchloom.parse.reading import Note, Reading
-from benchloom.parse.words.cells import unit_of
+from benchloom.parse.words.cells import is_gap, unit_of
 from benchloom.parse.words.figures import COMPARES, count_speeds, figures
 from benchloom.parse.words.headings import SPREADS, name_of_unit, parse_heading, snake_case, unit_in
 from benchloom.parse.words.names import ROLE_BY_NAME
@@ -105,9 +105,9 @@ def _cells(parts: LineParts) -> dict[tuple[str, str], str]:
         ):
             heading = f"{heading} {_counted(unit) or 'in all'}"
         keys = ((value.side, f"{heading} {turn}" if turn > 1 else heading) for turn in count(1))
-        cells[next(key for key in keys if key not in cells)] = (
-            f"{value.figure.number} {unit}".strip()
-        )
+        number = value.figure.number
+        cell = number if is_gap(number) else f"{number} {unit}".strip()
+        cells[next(key for key in keys if key not in cells)] = cell
     return cells | {("", heading): cell for heading, cell in parts.outcomes.items()}
 
 

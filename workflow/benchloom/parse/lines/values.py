@@ -9,6 +9,7 @@ from benchloom.parse.words.figures import PrintedNumber, figures
 from benchloom.parse.words.headings import (
     SIZE_WORDS,
     STEPS,
+    TIME_WORDS,
     is_measured,
     names_kernel,
     parse_heading,
@@ -22,6 +23,11 @@ _OF_THE_MACHINE = re.compile(
 )
 # A unit that we do not know, which shows by its slash or its word that it is one.
 _OTHER_UNIT = re.compile(r" ?([A-Za-z]+(?:/[A-Za-z]+)+|cycles|W)\b(?! *[:=])")
+# In place of one side's value: `10 ms -> OOM`.
+_FAILURE = r"(?:OOM|(?i:fail(?:ed|s)?|crash(?:ed)?|error|timeout))\b"
+_COMPARED_FAILURE = re.compile(rf"((?:(?<=-> )|(?<=→ )){_FAILURE}|\b{_FAILURE}(?= (?:->|→) +\d))")
+# `bs=8 (ms)` is a column's heading, and no time.
+_ASSIGNED_IN_HEADING = re.compile(r"=\d+ \(\w+\)")
 _JOINTS = {
     "change": re.compile(r".*(?:→|->|=>)[^,;]*"),
     "back": re.compile(r"[^\d]{0,40}\b(?:was|were|previously|from|instead of):? *"),
@@ -51,7 +57,8 @@ class Value:
 
 def find_values(text: str, *, has_ratio: bool, takes_bare: bool) -> list[Value]:
     """The results of a line. Unless it `takes_bare` numbers, the first must plainly be one."""
-    found, compared = _joined(text, list(figures(text)), has_ratio=has_ratio)
+    failures = (PrintedNumber(*own.span(1), own[1]) for own in _COMPARED_FAILURE.finditer(text))
+    found, compared = _joined(text, sorted([*figures(text), *failures]), has_ratio=has_ratio)
     if not all(figure.is_speed for figure in found) and _OF_THE_MACHINE.search(text):
         found = [figure for figure in found if figure.is_speed]
     values: list[Value] = []
@@ -64,6 +71,9 @@ def find_values(text: str, *, has_ratio: bool, takes_bare: bool) -> list[Value]:
         value = Value(
             figure, *label_at_end(gap, is_first=not values), _joint(gap) if values else ""
         )
+        is_heading = _ASSIGNED_IN_HEADING.fullmatch(text, figure.start - 1, figure.end)
+        if is_heading and is_known_key(value.label.rpartition(",")[2]):
+            continue
         if earlier and not text[earlier.end : figure.start].strip(" \t|()"):
             value.label, value.rest, value.is_attached = "", gap, False  # a number is no label
         elif values:
@@ -72,6 +82,8 @@ def find_values(text: str, *, has_ratio: bool, takes_bare: bool) -> list[Value]:
             value.figure = figure._replace(end=other.end())
             value.quantity = other[1].replace("/", " per ")
         is_last = figure is found[-1]
+        if figure.number.isalpha() and figure not in compared:
+            continue
         if text.startswith(":", figure.end) and not is_last:
             continue  # part of a name: `sleep 10 ms: 10.2 ms`
         is_bare = takes_bare and ("." in figure.number or (is_last and value.is_attached))
@@ -142,6 +154,8 @@ def _is_result(value: Value, earlier: list[Value], *, is_compared: bool, is_bare
         return is_bare and has_decimals and not earlier
     if value.quantity or (value.is_attached and heading.name in ("before", "after")):
         return True
+    if figure.base == "B" and said & TIME_WORDS and not said & SIZE_WORDS:
+        return False  # `time to copy 256 MB`
     # Logs tell of many sizes that nobody measured, so a size in the label is not enough.
     is_timed = heading.unit and heading.unit.base.endswith("s")
     if (is_timed or is_measured(heading._replace(unit=None))) and len(label) < 60:

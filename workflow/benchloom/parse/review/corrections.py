@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from benchloom.model.labels.params import decode_params, encode_params
-from benchloom.model.rows import Case, Part, Problem
+from benchloom.model.rows import KEPT_APART, Case, Part, Problem
 from benchloom.model.settings.study_yaml import Column, Pattern, ReadOptions
 from benchloom.parse.documents.found import Found
 from benchloom.parse.review.doubts import NO_DIRECTION
@@ -50,6 +50,11 @@ def try_remedies(found: Found, options: ReadOptions, read: Callable[[ReadOptions
         problem, working = found.problems[index], dict[str, Any]()
         for when, settings in json.loads(problem.remedies).items():
             trial = read(_with(options, settings))
+            # Once one column is settled, the next may raise the same doubt.
+            for _ in range(_MOST_TRIED):
+                if more := _next_columns(trial, problem, when):
+                    settings["columns"] = [*settings.get("columns", ()), *more]
+                    trial = read(_with(options, settings))
             if _mends(trial, found, problem, settings):
                 working |= _completed(when, settings, trial, problem)
         remedies = json.dumps(working, ensure_ascii=False) if working else ""
@@ -61,6 +66,12 @@ def _with(options: ReadOptions, settings: Mapping[str, Any]) -> ReadOptions:
     flags = ReadOptions(settings.get("format"), columns, settings.get("decimal"))
     patterns = tuple(map(Pattern, settings.get("patterns", ())))
     return replace(options.overruled_by(flags), patterns=options.patterns + patterns)
+
+
+def _next_columns(trial: Found, problem: Problem, when: str) -> list[dict[str, str]]:
+    alike = (own for own in trial.problems if own.kind == problem.kind == KEPT_APART)
+    remedies = json.loads(next(alike, problem._replace(remedies="")).remedies or "{}")
+    return list(remedies.get(when, {}).get("columns", ()))
 
 
 def _mends(trial: Found, found: Found, problem: Problem, settings: Mapping[str, Any]) -> bool:

@@ -208,7 +208,8 @@ def _doubt_names(found: Found, parts: list[Part], options: ReadOptions) -> Itera
 
 
 def _is_result(figure: PrintedNumber, *, in_subject: bool, in_prose: bool) -> bool:
-    if in_prose and figure.unit not in ("", "bytes"):
+    is_chosen = figure.number.isdigit() and int(figure.number[:18]).bit_count() == 1
+    if in_prose and figure.unit not in ("", "bytes") and not (is_chosen and figure.base == "B"):
         return True
     # 0.30000000000000004 is a setting with a float's noise.
     digits = len(re.sub(r"[.]|(?:0{9}|9{9})\d*$", "", figure.number).strip("0"))

@@ -21,8 +21,6 @@ from benchloom.parse.words.headings import MULTIPLES, snake_case, unit_in
 from benchloom.parse.words.names import COMPARED, METADATA
 
 _PLACES = ("subject", "phase", "device", "run")
-_NO_ERROR = frozenset(["none", "null", "nan", "false", "no", "n/a"])
-_NO_FAILURE = _NO_ERROR | {"0", "0.0"}
 
 
 def note_params(grid: Grid, columns: list[TableColumn], reading: Reading) -> None:
@@ -114,8 +112,8 @@ def _param(cell: str, decimal: str) -> object:
 def status_of(pairs: list[tuple[TableColumn, str]]) -> Outcome:
     """What the row's status and error columns say of all its values."""
     for flag, cell in pairs:
-        marks = cells.samples(cell.lower()) if flag.role == "failure" else ()
-        if not all(cells.is_absent(mark) or mark in _NO_FAILURE for mark in marks):
+        marks = cells.samples(cell) if flag.role == "failure" else ()
+        if not all(cells.is_no_error(mark) or mark in ("0", "0.0") for mark in marks):
             return Outcome("failed", f"{flag.name} is {cell}")
     said = {column.role: (column, cell) for column, cell in pairs if not cells.is_absent(cell)}
     column, detail = said.get("detail", (None, ""))
@@ -124,7 +122,7 @@ def status_of(pairs: list[tuple[TableColumn, str]]) -> Outcome:
         has_values = any(c.role == "metric" and cells.quantity(v) for c, v in pairs)
         outcome = cells.status_named(word) or (OK if has_values else cells.outcome_of(word))
         return outcome._replace(detail=detail) if detail and outcome != OK else outcome
-    is_error = column and "error" in column.name.lower() and detail.lower() not in _NO_ERROR
+    is_error = column and "error" in column.name.lower() and not cells.is_no_error(detail)
     return Outcome("failed", detail) if is_error else OK
 
 

@@ -25,6 +25,7 @@ SUMS_UP = "the row sums up the others, so it is left out"
 _PASSED = frozenset(
     ["true", "pass", "passed", "ok", "yes", "success", "succeeded", "correct", "valid", "1"]
 ) | {"match", *"✓✔✅"}
+_NO_ERROR = _ABSENT | {"none", "null", "nan", "false", "no", "n/a", "ok"}
 _GONE_WRONG = re.compile(
     r"(?i)fail|err(?!ors? ?[:=]? ?0)|oom|crash|abort|kill|time.?out|timed|invalid|wrong|incorrect"
     r"|out of memory|mismatch|exception|fault|cancel|unsuccess|incomplete|infeasible"
@@ -183,6 +184,11 @@ def is_value(cell: str) -> bool:
 def is_pass(cell: str) -> bool:
     word = re.sub(r" ?\(.*\)$|\ufe0f", "", cell.lower()) if len(cell) > 1 else cell
     return word in _PASSED or word.strip(" ✓✔✅") in _PASSED
+
+
+def is_no_error(cell: str) -> bool:
+    """Whether a cell under a heading such as `error` says that there was none."""
+    return cell.lower() in _NO_ERROR
 
 
 def is_verdict(cell: str) -> bool:

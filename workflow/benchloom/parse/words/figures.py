@@ -84,6 +84,7 @@ _NO_RESULTS = {
     "a test runner's or a build's own time": re.compile(
         r"\b\d+ (?:passed|failed|skipped|warnings?)\b.*\bin \d|\bRan \d+ tests? in "
     ),
+    "a limit": re.compile(r"(?i)^\D*\b(?:timeout|time limit|interval)\b\D*[\d.]+\D*$"),
     "a progress bar": re.compile(r"\[\d+:\d\d(?::\d\d)?[<,]"),
     COMPARES: re.compile(
         r"(?i)^\W*(?:Δ|delta|speed.?up|change|ratio|gain|improvement|diff(?:erence)?)s?\b"

@@ -47,11 +47,13 @@ ROLE_BY_NAME = {
 }
 PARAM_NAME = re.compile(r".|.*_(size|len|length|dim|id)|(num|n|x|size|batch|block|tile)_.*")
 # Headings that name the build that was measured.
-METADATA = re.compile(r"(.+_)?(commit|sha|git|revision|version|build|branch)(_(id|hash|number))?")
+METADATA = re.compile(
+    r"(.+_)?(commit|sha|git|revision|version|build|branch)(_(id|hash|number))?|(.+_)?versions_.+"
+)
 # The keys of JSON objects that describe the set-up.
 SET_UP = re.compile(
     r"(?i)(\w+_)?(config\w*|args|opts?|options|settings|param(eter)?s|env|environment|meta|metadata|info"
-    r"|hardware|device|system|machine|methodology|assumptions|thresholds)(?:$|\.)"
+    r"|shape|hardware|device|system|machine|methodology|assumptions|thresholds)(?:$|\.)"
 )
 # How often a case was measured, which a harness may decide anew each time.
 TALLY = re.compile(r"((num|n)_)?(samples|trials|runs|loops|rounds|repeats|reps)")
@@ -151,7 +153,8 @@ def comparing_labels(rows: list[list[str]], at: int) -> set[str]:
     others = [label for label in labels if label not in named | speedups]
     are_plain = all(set(snake_case(label).split("_")) <= SIDES | {"this"} for label in others)
     if len(others) == 2 and are_plain:
-        return named | speedups
+        # `ratio1` is one of several rows of ratios, or else a kernel.
+        return {label for label in named if named - {label} or not label[-1].isdigit()} | speedups
     marked = {row[at] for row in (rows if named else ()) if any(map(_MARKED.search, row[at + 1 :]))}
     return speedups | (set() if marked >= set(others) else named & marked)
 

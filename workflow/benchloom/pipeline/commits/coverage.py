@@ -10,8 +10,7 @@ import pandas as pd
 from benchloom import git
 from benchloom.chart.data.names import printable
 from benchloom.chart.text.words import count, listing
-from benchloom.gate.doubts import Doubt, Reason, case_name
-from benchloom.model.columns import CASE
+from benchloom.gate.doubts import Doubt, Reason, new_and_failing
 from benchloom.model.errors import BenchloomError
 from benchloom.model.labels.params import encode_params
 from benchloom.model.metrics import WHOLE_PROCESS
@@ -110,22 +109,12 @@ def failing_in_copies(compared: Compared) -> Iterator[Doubt]:
                 )
 
 
-def new_and_failing(compared: Compared, results: Results, base: str) -> Iterator[Doubt]:
-    """A doubt about cases that the change adds and that fail, as no verdict calls them `broke`."""
-    rows, summary = results.comparisons, results.summary
+def failing_on_both_sides(compared: Compared, results: Results, base: str) -> Iterator[Doubt]:
+    """A doubt about new cases that fail at the base too, as it borrows their config and files."""
+    rows = results.comparisons
     rows = rows[(rows["kind"] == "benchmark") & (rows["caveat"] != "flaky")]
-    has_failed = (summary["status"] == "failed") | (summary["failed_runs"] > 0)
-    added = rows[rows["verdict"] == "added"].merge(summary.loc[has_failed, list(CASE)])
-    names = list(map(case_name, added.to_dict("records")))
-    # The base runs the working tree's config and borrows its new files, so it fails there too.
     if len(failing := rows[rows["verdict"] == "failing"]):
-        names += _new_among(compared, failing, base)
-    if names := list(dict.fromkeys(map(printable, names))):
-        yield Doubt(
-            Reason.MISSING,
-            f"new, and failing: {listing(names, _MOST_LISTED)}. Mend that, or leave it out with "
-            "`--select '!NAME'`",
-        )
+        yield from new_and_failing(map(printable, _new_among(compared, failing, base)))
 
 
 def _new_among(compared: Compared, rows: pd.DataFrame, base: str) -> Iterator[str]:

@@ -25,7 +25,9 @@ from benchloom.parse.words.names import CHECKS, ROLE_BY_NAME, SET_UP, SUBJECTS, 
 
 _JSON_LINE = re.compile(r'^[ \t]*(?:\[\s*)?\{\s*"', re.MULTILINE)
 _CASE_AND_METRIC = re.compile(r"(.+)[-/]([^-/]{4,})")
-_HOLDERS = headings.words("metrics stats statistics summary resources performance measurements")
+_HOLDERS = headings.words(
+    "metrics stats statistics summary resources performance measurements timing timings"
+)
 # More decimals than anyone types, other than the noise in 0.30000000000000004.
 _LONG = re.compile(r"\.(?!\d*(?:0{9}|9{9}))\d{6}")
 _SHAPE = re.compile(r"(?i)(shape|dims|strides?|grid|block|tile)$")
@@ -170,9 +172,8 @@ def _with_parts(record: Record) -> Record:
     merged = copy(record)
     for key in (key for key in record if key in _HOLDERS and len(record) > 1):
         own = record.child(key)
-        is_flat = own and not any(isinstance(value, Record) for value in own.values())
         if (
-            is_flat
+            _is_flat(own)
             and merged.keys().isdisjoint(own)
             and not (_is_metric(key, own) or _named_values(own))
         ):
@@ -180,14 +181,20 @@ def _with_parts(record: Record) -> Record:
     return merged
 
 
+def _is_flat(value: Any) -> bool:
+    return isinstance(value, Record) and not any(map(value.child, value)) and bool(value)
+
+
 def _is_metric(key: str, value: Any) -> bool:
     """Whether the object is a metric of its parent: `"latency": {"p50": 2, "unit": "ms"}`."""
-    if not isinstance(value, Record) or any(isinstance(own, Record) for own in value.values()):
+    if not _is_flat(value) or any(map(value.children, value)):
         return False
     heading = parse_heading(key)
     is_named = heading.unit or heading.words & MEASURES - {"loss"}
     has_unit = "unit" in value and "metric" not in value and is_measured(heading)
-    return has_unit or bool(is_named and not any(parse_heading(own).unit for own in value))
+    # `memory_copy` may be a case, unless its fields have no units.
+    is_plain = heading.words <= MEASURES or not any(parse_heading(own).unit for own in value)
+    return has_unit or bool(is_named and is_plain)
 
 
 def _is_outcome(key: str) -> bool:

@@ -15,7 +15,6 @@ from benchloom.parse.words import cells, headings, names
 from benchloom.parse.words.headings import is_measured, parse_heading, snake_case, unit_in
 from benchloom.parse.words.names import is_setting
 
-_NO_ERROR = ("", "-", "none", "null", "false", "no", "ok")
 _OUTCOMES = names.CHECKS | {"status", "success", "error"}
 _WITH_UNIT = re.compile(r"(.+?) *[(\[]([^()\[\]]+)[)\]]")
 
@@ -85,7 +84,7 @@ def _less_settings(grid: Grid) -> Grid:
         is_named = is_measured(heading) or any(map(unit_in, unit))
         if heading.name in _OUTCOMES and not (row.damage or is_number(value)):
             if heading.name == "error":
-                value = "ok" if value.lower() in _NO_ERROR else "failed"
+                value = "ok" if cells.is_no_error(value) else "failed"
             if outcome := cells.status_named(value):
                 said = "ok" if outcome == OK else "failed"
                 rows.append(row._replace(cells=["accuracy", said, *unit]))

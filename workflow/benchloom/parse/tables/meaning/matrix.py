@@ -4,13 +4,14 @@ from benchloom.parse.tables.finding.grid import Grid
 from benchloom.parse.tables.meaning.arithmetic import is_derived
 from benchloom.parse.tables.meaning.columns import TableColumn, with_role
 from benchloom.parse.words.figures import quantity_in
-from benchloom.parse.words.headings import STATISTICS, parse_heading, snake_case
+from benchloom.parse.words.headings import STATISTICS, is_measured, parse_heading, snake_case
 from benchloom.parse.words.names import is_setting, swept
 
 
 def take_sweep(columns: list[TableColumn]) -> None:
     """Take the numbers in headings such as `bs=1 | bs=8` or `Run 1 (ms)` as a param or a run."""
-    free = [c for c in with_role(columns[1:], "", "metric", "param") if c.has_values]
+    free = [c for c in with_role(columns, "", "metric", "param") if c.has_values]
+    free = [column for column in free if column.index or is_measured(column.heading)]
     found = {c: own for c in free if not c.has_role_given and (own := swept(c.text))}
     keys = {own.key for own in found.values()}
     start = min((column.index for column in found), default=0)

@@ -119,7 +119,7 @@ def _role_by_heading(column: TableColumn) -> tuple[str, str]:
     role = ROLE_BY_NAME.get(key) or ROLE_BY_NAME.get(heading.name, "")
     if _COUNTER.fullmatch(key) and {"1", "2"} <= set(column.filled):
         return "repeat", "it counts repeats"
-    if "." in column.text and names.SET_UP.match(column.text):
+    if "." in column.text and names.SET_UP.match(column.text) and column.digits < 6:
         return "param", "it stands in an object of settings"
     if key in ("time", "start_time", "end_time") and all(map(cells.is_epoch, column.filled)):
         return "date", "it holds seconds since 1970"

@@ -36,7 +36,8 @@ def take_row_metrics(columns: list[TableColumn], grid: Grid) -> None:
         named = named or (columns[0] if _names_metrics(columns[0], grid) else None)
         free = [c for c in with_role(columns, "", "metric") if c is not named and c.has_values]
         labels = frozenset().union(*(column.heading.words for column in free)) - names.RATIOS
-        values = [c for c in free if named and c.index > named.index and not is_derived(c, labels)]
+        beyond = [column for column in free if named and column.index > named.index]
+        values = [column for column in beyond or free if not is_derived(column, labels)]
         are_statistics = all(c.heading.words <= STATISTICS and not c.heading.unit for c in values)
         are_measures = any(column.is_measure for column in values) and not are_statistics
         if are_measures or not (named and values) or named.given or names.are_sides(named.filled):
