@@ -29,6 +29,9 @@ from tests.parse.reads import clean, read
             "a is done after 2 s\nb is done after 3 s\n",
             {"a is done after": [2], "b is done after": [3]},
         ),
+        ("gemm: after: 2 s, before: 4 s\n", {"gemm before": [4], "gemm after": [2]}),
+        ("gemm: OOM -> 2 s\n", {"gemm before": ["failed: OOM"], "gemm after": [2]}),
+        ("main: 4 s\nthis change: 2 s\n", {"benchmark main": [4], "benchmark this change": [2]}),
         ("fused_moe: 2 s\ntopk: 3 s\n", {"fused_moe": [2], "topk": [3]}),
     ],
 )
@@ -55,6 +58,12 @@ def test_sides(text, expected):
         ),
         ("| a | 2 s | 1.5% |\n| b | 3 s | 0.5% |\n", "time", {"a": [2], "b": [3]}),
         ("a: 2 s\nb: OOM\n", "time", {"a": [2], "b": ["failed: OOM"]}),
+        ("a: 1500 毫秒, 2.5 token/s\n", "time", {"a": [1.5]}),
+        ("a: 2.5 tokens-per-sec\n", "throughput", {"a": [2.5]}),
+        ("a: elapsed 2 s, bandwidth 2.5\nGB/s\n", "bandwidth", {"a": [2.5e9]}),
+        ("a = 2.5 GFLOPS\nb = 1.5 GIOPS\n", "throughput_rate", {"b": [1.5e9]}),
+        ("a: 2.5 s = 4.0 GB/s\n", "time", {"a": [2.5]}),
+        ("Elapsed time is 2.5\n", "elapsed_time", {"benchmark": [2.5]}),
         ("ping min/max = 1.5/2.5 s\n", "ping_max", {"benchmark": [2.5]}),
         ("ways:  plain  tiled\nsize 4 GB/s: 1.5 2.5\n", "bandwidth_tiled", {"benchmark": [2.5e9]}),
         ("time: 2 s\ntime delta vs last: -0.5 s\n", "time", {"benchmark": [2]}),
@@ -128,3 +137,17 @@ def test_the_first_printed_command_reads_nameless_numbers(text, metric, expected
 def test_a_first_number_before_a_loss_counts_steps():
     found = clean("1 9.5 s, loss 2.875\n2 9.25 s, loss 2.625\n")
     assert found.of("time", "n") == {"benchmark": [9.5, 9.25]}
+
+
+def test_what_stands_before_a_counter_is_a_setting_whatever_its_name():
+    text = "".join(
+        f"tcp bandwidth={cap} repeat={turn}: {cap}.{turn} tokens/s\n"
+        for cap in (2, 4)
+        for turn in (1, 2)
+    )
+    assert clean(text).of("throughput", "bandwidth") == {"tcp 2": [2.1, 2.2], "tcp 4": [4.1, 4.2]}
+
+
+def test_stages_of_the_work_are_no_sides():
+    found = clean("pre time: 1 s\nmodel time: 2 s\npost time: 3 s\n")
+    assert [(row.case.params, row.value) for row in found.rows] == [("{}", 1), ("{}", 2), ("{}", 3)]

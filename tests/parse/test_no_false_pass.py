@@ -63,6 +63,13 @@ PAIRS = {
         "name,time_ms\nbefore,2.5\nafter,1.5\nratio1,«3.5¦9.5»\n",
         TRIPS,
     ),
+    "a size beside the times of sides": (
+        '{"baseline": {"time_ms": 9.5, "size_mb": 20.95},'
+        '"int8": {"time_ms": 2.5, "size_mb": «2.59¦25.9»}}',
+        TRIPS,
+    ),
+    "a column of best times": ("op,best,avg time (ms)\na,«1.5¦4.5»,5.5\n", CANNOT_JUDGE),
+    "a time in Chinese": ("gemm: «1500.25¦4500.25» 毫秒, 2.5 token/s\n", TRIPS),
     "a new case that fails": ("name,time_ms\ngemm,2.5\n«¦scan,OOM»\n", CANNOT_JUDGE),
     "a sweep with a float's noise": (
         '{"dropout": [0.1, 0.2, 0.30000000000000004], "time_ms": [2.5, 2.6, «2.7¦5.4»]}',

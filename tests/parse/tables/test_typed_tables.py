@@ -197,3 +197,31 @@ def test_rows_of_different_days_are_not_pooled_in_silence():
 def test_a_column_of_time_stamps_is_not_taken_for_a_logs():
     found = clean("timestamp,time_us\n2026-01-05 10:00:00,125\n2026-01-05 10:00:01,12.5\n")
     assert found.of("time") == {"benchmark": [125e-6, 12.5e-6]}
+
+
+@pytest.mark.parametrize(
+    ("text", "metric", "expected"),
+    [
+        ("| op | time |\n|-|-|\n| a | 1715. ms |\n", "time", {"a": [1.715]}),
+        ("bs=8 (s),bs=1 (s),op\n9.5,1.5,a\n", "time", {"a 8": [9.5], "a 1": [1.5]}),
+        ("op,best (s),worst (s)\na,1.5,2.5\n", "best", {"a": [1.5]}),
+        ("old,new,metric\n9.5,1.5,latency (s)\n", "latency", {"benchmark": [9.5, 1.5]}),
+        (
+            '{"model": "a", "timing": {"fwd_s": 1.5}, "memory": {"peak_mb": 2.5}}',
+            "memory_peak",
+            {"a": [2.5e6]},
+        ),
+    ],
+)
+def test_a_result_is_found_wherever_it_stands(text, metric, expected):
+    assert clean(text).of(metric, "bs") == expected
+
+
+def test_a_header_with_a_sweep_and_no_rows_gives_no_value():
+    assert read("op,bs=1 (ms),bs=8 (ms)\n").has_error(1, "a header, but no rows")
+
+
+def test_one_remedy_settles_columns_that_would_raise_the_doubt_in_turn():
+    text = "latency_s,seen,kept\n1.5,701,151\n1.6,701,151\n1.7,700,150\n"
+    mended = clean(text, settings=read(text).remedies[1])
+    assert mended.of("latency", "seen", "kept") == {"benchmark": [1.5, 1.6, 1.7]}

@@ -14,9 +14,9 @@ class Unit(NamedTuple):
 _PREFIXES = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12, "p": 1e15}
 _TIMES = {
     1e-9: "ns nsec nsecond nanosecond",
-    1e-6: "us µs μs usec µsec usecond microsecond micros",
-    1e-3: "ms msec msecond millisecond millis",
-    1.0: "s sec second",
+    1e-6: "us µs μs usec µsec usecond microsecond micros 微秒",
+    1e-3: "ms msec msecond millisecond millis 毫秒",
+    1.0: "s sec second 秒",
     60.0: "min minute",
     3600.0: "h hr hour",
 }
@@ -56,7 +56,7 @@ def parse_unit(spelling: str) -> Unit | None:
 
     `MB` is 10⁶ bytes and `MiB` 2²⁰. A format that means otherwise scales for itself.
     """
-    text = re.sub(r"(?i)(\s*/\s*|[\s_]per[\s_])(s|sec|second)$", "/s", spelling.strip())
+    text = re.sub(r"(?i)(\s*/\s*|[\s_-]per[\s_-])(s|sec|second)$", "/s", spelling.strip())
     # Letter case carries meaning in these few.
     if bits := re.fullmatch(r"([kKMGT])b/s", text):
         return Unit("B/s", _PREFIXES[bits[1].lower()] / 8)

@@ -62,7 +62,11 @@ def lines_left(document: Document, found: Found) -> Iterator[Note]:
     for index, (line, text) in enumerate(document.numbered()):
         if line in known:
             continue
-        if not (count := count_results(text) or (0 if is_tools else count_in_columns(text))):
+        count = count_results(text) or (0 if is_tools else count_in_columns(text))
+        if found.parts[0].format == "sentences" and not count:
+            # Prose gives a unit once, and then only numbers.
+            count = sum(own.has_decimals(4) and not own.unit for own in figures(text))
+        if not count:
             if is_from_lines and _BARE_VALUE.search(text[-40:]) and not why_no_result(text):
                 yield Note(line, text, "ignored", _BARE, numbers=1)
             continue
@@ -127,10 +131,9 @@ def _keys_left(document: Document, found: Found) -> Iterator[Note]:
     read = snake_case(" ".join([*headings, *metrics, *names]))
     for key in dict.fromkeys(_KEY_OF_NUMBER.findall(document.text)):
         heading = parse_heading(key)
+        is_read = key in headings or all(word in read for word in heading.words)
         is_speed = heading.unit and heading.unit.base.endswith("s")
-        if is_speed and not (
-            set(snake_case(key).split("_")) & CHOSEN or all(w in read for w in heading.words)
-        ):
+        if is_speed and not (is_read or set(snake_case(key).split("_")) & CHOSEN):
             start = document.text.index(f'"{key}"')
             line = document.first_line + document.text.count("\n", 0, start)
             yield Note(line, key, UNREAD, "it stands outside the objects of results", numbers=1)

@@ -53,7 +53,9 @@ def passages(document: Document, *, takes_bare: bool = False) -> Iterator[Passag
     for line, last, text in _unwrapped(document):
         is_other = '":' in text or (has_table and text.lstrip().startswith("|"))
         is_other = is_other or len(text) > _LONGEST_LINE * (last - line + 1)
-        for piece, parts, rule in () if is_other else _pieces(text, last > line, takes_bare):
+        # A unit that was wrapped makes no sentence of its line.
+        is_joined = last > line and not unit_in(document.lines[last - document.first_line].strip())
+        for piece, parts, rule in () if is_other else _pieces(text, is_joined, takes_bare):
             yield Passage(line, last, piece, parts or LineParts(), rule)
 
 

@@ -14,17 +14,18 @@ from benchloom.parse.lines.passages import Passage, clauses, passages
 from benchloom.parse.lines.rows import LineRow, line_rows
 from benchloom.parse.lines.sections import name_sections
 from benchloom.parse.lines.sides import LEFT, RIGHT, sides_in
-from benchloom.parse.lines.wording import is_failed_check
+from benchloom.parse.lines.wording import is_failed_check, is_statistic
 from benchloom.parse.logs.patterns import Fields, as_grid
 from benchloom.parse.reading import UNREAD, Note, Reading
 from benchloom.parse.tables.read import read_grids
 from benchloom.parse.text.document import Document
 from benchloom.parse.words.cells import is_gap, sides_of_arrows, unit_of
 from benchloom.parse.words.figures import SENTENCE, count_speeds
-from benchloom.parse.words.headings import name_of_unit, needs_unit, parse_heading
+from benchloom.parse.words.headings import is_measured, name_of_unit, needs_unit, parse_heading
 from benchloom.parse.words.names import is_baseline, is_reference
 
 _MOST_NAMES = 500
+_KINDS = {"FLOP/s": "compute", "1/s": "rate"}
 # `0 failed`, `failed: 0`, `timeout=30` and `failed to load` tell of no result's failure.
 _FAILURE = re.compile(
     r"(?<!\b0 )(?<!\bno )\b(?:OOM|FAIL|(?i:failed|crashed|nan|incorrect|wrong|timed out"
@@ -49,6 +50,7 @@ def read_lines(
     _account_for(found, document, reading)
     if not options.format:
         _doubt_failures(found, reading, "sentences" if takes_sentences else "named-values")
+    _part_units(rows)
     name_sections(rows)
     if not any(entry.name == "subject" for entry in options.columns):
         _take_named_sides(rows)
@@ -57,6 +59,7 @@ def read_lines(
         options = replace(options, columns=(*options.columns, Column("variant", role="variant")))
     if not document.options.columns:
         _doubt_numbered(rows, reading)
+    options = replace(options, columns=(*options.columns, *_settings_named_as_measures(rows)))
     grid = replace(as_grid(list(_fields(rows))), caption=document.caption)
     read_grids([grid], options, reading)
 
@@ -96,6 +99,19 @@ def _doubt_failures(found: list[Passage], reading: Reading, format_name: str) ->
         if is_beside or (is_under and is_failed_check(own.text)):
             message = "a line tells of a failure, which is not counted against any result"
             reading.guess(own.line, message, {"if it is none": {"format": format_name}})
+
+
+def _part_units(rows: list[LineRow]) -> None:
+    """Give a heading one kind of unit, the first: `throughput` may be in FLOP/s or in ops/s."""
+    first: dict[str, str] = {}
+    for row in rows:
+        for (side, heading), cell in list(row.cells.items()):
+            # The text above a statistic says what it is of.
+            base = "" if is_statistic(heading) else unit_of(cell)
+            if base and first.setdefault(heading, base) != base:
+                row.cells[side, f"{heading} {_KINDS.get(base, name_of_unit(base))}"] = (
+                    row.cells.pop((side, heading))
+                )
 
 
 def _take_named_sides(rows: list[LineRow]) -> None:
@@ -153,6 +169,14 @@ def _doubt_numbered(rows: list[LineRow], reading: Reading) -> None:
                 row.line, message, remedies or {"if they are sides": {"columns": entries}}, kind=""
             )
             return
+
+
+def _settings_named_as_measures(rows: list[LineRow]) -> Iterator[Column]:
+    """Entries for settings that a table would take for metrics: `bandwidth=10 run=1: 2.5 ms`."""
+    measured = {heading for row in rows for _, heading in row.cells}
+    keys = dict.fromkeys(key for row in rows if row.parts.counter for key in row.parts.settings)
+    for key in (key for key in keys if key not in measured and is_measured(parse_heading(key))):
+        yield Column(key, role="param")
 
 
 def _fields(rows: list[LineRow]) -> Iterator[tuple[int, Fields]]:

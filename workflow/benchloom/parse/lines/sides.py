@@ -40,6 +40,9 @@ def take_tags(text: str, values: list[Value]) -> None:
 
 def take_sides(values: list[Value]) -> None:
     """Give a side to the compared results. The later of a pair take the first one's label."""
+    if sorted(value.label.lower() for value in values) == ["after", "before"]:
+        for value in values:
+            value.label, value.side = "", value.label.lower()
     index = 1
     while index < len(values):
         groups = _groups(values, index)

@@ -22,12 +22,14 @@ _OF_THE_MACHINE = re.compile(
     r"|^\W*(?:(?:total|free|available) (?:global )?mem|(?:cuda|cudnn|rocm|python): )"
 )
 # A unit that we do not know, which shows by its slash or its word that it is one.
-_OTHER_UNIT = re.compile(r" ?([A-Za-z]+(?:/[A-Za-z]+)+|cycles|W)\b(?! *[:=])")
+_OTHER_UNIT = re.compile(r" ?([A-Za-z]+(?:/[A-Za-z]+)+|cycles|W|(?i:[mg]bps))\b(?! *[:=])")
 # In place of one side's value: `10 ms -> OOM`.
 _FAILURE = r"(?:OOM|(?i:fail(?:ed|s)?|crash(?:ed)?|error|timeout))\b"
 _COMPARED_FAILURE = re.compile(rf"((?:(?<=-> )|(?<=→ )){_FAILURE}|\b{_FAILURE}(?= (?:->|→) +\d))")
 # `bs=8 (ms)` is a column's heading, and no time.
 _ASSIGNED_IN_HEADING = re.compile(r"=\d+ \(\w+\)")
+# In `bandwidth=10 repeat=0: 2.5 ms`, all that stands before the colon names the case.
+_SETTING_BEFORE_RESULT = re.compile(r"=[\d.]+(?:,? \w+=\S+?)* *: +\d")
 _JOINTS = {
     "change": re.compile(r".*(?:→|->|=>)[^,;]*"),
     "back": re.compile(r"[^\d]{0,40}\b(?:was|were|previously|from|instead of):? *"),
@@ -36,6 +38,7 @@ _JOINTS = {
     "space": re.compile(r"[\s|]+"),
 }
 COMPARING = ("change", "back", "versus")
+_NO_RATIOS = ("regression", "this_change")
 _RELATIVE = ("%", "x", "×")
 
 
@@ -71,6 +74,8 @@ def find_values(text: str, *, has_ratio: bool, takes_bare: bool) -> list[Value]:
         value = Value(
             figure, *label_at_end(gap, is_first=not values), _joint(gap) if values else ""
         )
+        if _SETTING_BEFORE_RESULT.match(text, figure.start - 1) and not values:
+            continue
         is_heading = _ASSIGNED_IN_HEADING.fullmatch(text, figure.start - 1, figure.end)
         if is_heading and is_known_key(value.label.rpartition(",")[2]):
             continue
@@ -134,7 +139,7 @@ def _is_result(value: Value, earlier: list[Value], *, is_compared: bool, is_bare
     figure, label, heading = value.figure, value.label, parse_heading(value.label)
     is_signed, has_decimals = figure.number[0] in "+-", "." in figure.number
     said = heading.words
-    is_work = figure.is_speed and (names_kernel(heading) or heading.name == "regression")
+    is_work = figure.is_speed and (names_kernel(heading) or heading.name in _NO_RATIOS)
     is_measure_too = is_measure(label) and not (is_signed or "speedup" in said)
     is_ratio = said & RATIOS and not (is_work or is_measure_too)
     is_difference = is_signed and (earlier if figure.is_speed else figure.unit == "%")

@@ -31,11 +31,11 @@ _NAMED = re.compile(r"([A-Za-z][\w /()@]*?) *: +(\d[^\s:]*(?: [KMG]i?B)?(?=[\s:]
 # `batch size 8` and `shape (4, 8)`, if the words are usual for a setting.
 _SPACED = re.compile(
     r"(?<!\S)(?:((?i:batch|block|seq|num|input|output) \w+)|([A-Za-z]\w*))"
-    r" +(\d[\dx]*(?: [KMG]i?B\b(?!/))?|[(\[][\d, ]+[)\]])(?=[\s:.]*$|[:.]? (?![x×] ))"
+    r" +(\d\.\d+e\+\d+|\d[\dx]*(?: [KMG]i?B\b(?!/))?|[(\[][\d, ]+[)\]])(?=[\s:.]*$|[:.]? (?![x×] ))"
 )
 _SEPARATOR = re.compile(r"[,;](?: +|$)(?![^()\[\]]*[)\]]|[^<>]*\w>)|\s[/–—-]\s|[|┊│║\t]|^\s*[,;]")
 # Between the parts of a name: `gemm: time`, `Decode 3. latency`, but not `Avg. latency`.
-_BREAK = re.compile(r" ?:+ |\] | >+ |(?:(?<=\w{5})|(?<=[\d)]))\. |(?<=\S) {2,}(?=[A-Za-z])")
+_BREAK = re.compile(r" ?:+ |\] | >+ |(?:(?<=\w{5})|(?<=[\d):]))\. |(?<=\S) {2,}(?=[A-Za-z])")
 _OPENED = re.compile(r"^.*\((?=[^()]*$)")
 _JOINT = re.compile(r"^.*(?:→|->|=>|\bvs\b\.?|\bversus\b)|^ *and ")
 _LAST_NUMBER = re.compile(
@@ -112,7 +112,7 @@ def names_a_ratio(text: str) -> bool:
 
 def is_status(key: str, cell: str) -> bool:
     """Whether it is a check's outcome, or a word in place of a result: `time: OOM`."""
-    is_word = not cell.isdigit() and (cells.is_gap(cell) or cells.is_pass(cell))
+    is_word = not cell.isdigit() and cell != "None" and (cells.is_gap(cell) or cells.is_pass(cell))
     return snake_case(key) in _CHECKS or (is_word and is_measure(key))
 
 
@@ -163,7 +163,7 @@ def wording(text: str, *, is_start: bool) -> Wording:
 
     def spaced(found: re.Match[str]) -> str:
         key = found[1] or found[2]
-        if key in ("x", "X") or not is_setting(snake_case(key)):
+        if key in ("x", "X", "a") or not is_setting(snake_case(key)):
             return found[0]
         settings.append((key, found[3]))
         return "\t"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from benchloom.model.labels.params import decode_params, encode_params
-from benchloom.model.rows import KEPT_APART, Case, Part, Problem
+from benchloom.model.rows import KEPT_APART, OFFERS, READ_AS, Case, Part, Problem
 from benchloom.model.settings.study_yaml import Column, Pattern, ReadOptions
 from benchloom.parse.documents.found import Found
 from benchloom.parse.review.doubts import NO_DIRECTION
@@ -57,6 +57,7 @@ def try_remedies(found: Found, options: ReadOptions, read: Callable[[ReadOptions
                     trial = read(_with(options, settings))
             if _mends(trial, found, problem, settings):
                 working |= _completed(when, settings, trial, problem)
+                working |= _with_sides(when, settings, trial, found)
         remedies = json.dumps(working, ensure_ascii=False) if working else ""
         found.problems[index] = problem._replace(remedies=remedies)
 
@@ -92,9 +93,28 @@ def _completed(
 ) -> dict[str, Any]:
     """Where a remedy leaves the direction open, one command for each direction settles both."""
     left = next((own for own in trial.problems if own.kind == NO_DIRECTION), None)
-    if not left or problem.kind == NO_DIRECTION:
-        return {when: settings}
+    if left and problem.kind != NO_DIRECTION:
+        return _extended(when, settings, json.loads(left.remedies))
+    return {when: settings}
+
+
+def _with_sides(when: str, settings: dict[str, Any], trial: Found, found: Found) -> dict[str, Any]:
+    """Where only the remedy brings sides within reach, a command that also takes them."""
+    old, new = (
+        own.parts[0].facts.details.get(READ_AS, {}).get(OFFERS, {}) if own.parts else {}
+        for own in (found, trial)
+    )
+    settled = {entry["name"] for entry in settings.get("columns", ())}
+    gained = [
+        (way, more)
+        for way, more in new.items()
+        if way not in old and settled.isdisjoint(entry["name"] for entry in more["columns"])
+    ]
+    return _extended(when, settings, dict(gained[:1]))
+
+
+def _extended(when: str, settings: dict[str, Any], ways: Mapping[str, Any]) -> dict[str, Any]:
     return {
         f"{when}, {way}": settings | {"columns": [*settings.get("columns", ()), *more["columns"]]}
-        for way, more in json.loads(left.remedies).items()
+        for way, more in ways.items()
     }

@@ -43,7 +43,7 @@ _VERDICT = re.compile(
 # Windows consoles garble the ±.
 _SPREAD = re.compile(r"\(?(?:Â?±|\+/?-|┬▒)")
 _SCALED_RATE = re.compile(r"([\d.]+) ?([kKMGT]) (\w+/s\w*)")
-_WITH_UNIT = re.compile(r"(.*\d) ?([A-Za-zµμ%×][A-Za-z/]*)")
+_WITH_UNIT = re.compile(r"(.*\d)\.? ?([A-Za-zµμ%×][A-Za-z/]*|[毫微]?秒)")
 # What people put around a figure: `~9.5`, `9.5 (-16%)`, `9.5 (9.1-9.8) n=3`, `9.5*`, an emoji.
 _REMARKS = re.compile(
     r"^[~≈] ?|(?: ?\([+−~↑↓x×<>-]? ?\d[\d.,]* ?[%×a-zµ]{0,2}(?: [a-z]+er)?\)"
@@ -52,7 +52,7 @@ _REMARKS = re.compile(
     r"|(?<=[a-z]) +\((?![\d.,]+ ?[\w/µ]+\))[^()]*[A-Za-z]{3}[^()]*\)"
     r"|, [+−-]\d[\d.]* ?%| — \d[\d.]* ?[%×x]"
     r"| \((?:[a-z]+est|best|worst|baseline|default|bitwise|exact)\)"
-    r"|[ *†‡§\u2190-\u21ff\u2600-\U0001faff]| faster| slower)+$"
+    r"|[ *†‡§\u2190-\u21ff\u2600-\u2bff\ufe0f\U0001f000-\U0001faff]| faster| slower)+$"
 )
 # Between the figures of `12.5 → 10.1 ms`, `23.6 us / 1.4 TB/s` and `38us (10 GB/s)`.
 ARROW = re.compile(r" *(?:→|-+>|=>) *")

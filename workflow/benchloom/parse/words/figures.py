@@ -22,8 +22,9 @@ _CLOCK = r"(?:\d+h ?)?\d+m(?:in)? ?\d+(?:\.\d+)?s\b|\d+:\d\d:\d\d(?:\.\d+)?"
 # A number that is no part of a name, a version or a shape, and the words that may be its unit.
 _FIGURE = re.compile(
     rf"(?<![\w.^/@])(?<![\w)]-)(?P<number>{_CLOCK}|[-+]?{NUMBER})(?![.,:x×*/-]?\d|_)"
-    r"(?=(?P<unit> {0,2}[(\[]?(?:[a-z-]+ (?=[a-z]+s?/s))?[A-Za-zµμ%][A-Za-z/]*+(?: / s\b)?"
-    r"(?: per (?:sec(?:ond)?|s)\b)?(?![\d_]| ?=|: +\d))?)"
+    r"(?=(?P<unit> {0,2}[(\[]?(?:[a-z-]+ (?=[a-z]+s?/s))?(?:[A-Za-zµμ%][A-Za-z/]*+|[毫微]?秒)"
+    r"(?: / s\b)?"
+    r"(?: per (?:sec(?:ond)?|s)\b)?(?![\d_]|=| =(?! +[\d.]+ \w+/s)|: +\d))?)"
 )
 # A range, or several values, that are no figures: `12.1-12.4 us`, `10/20 ms`.
 _RANGE = re.compile(r"(?<![\w.])[\d.]+[-–/][\d.]+ ?(?:[nuµm]s|\w+/s)\b")
@@ -59,7 +60,10 @@ _STARTS_ANEW = re.compile(
 # Other ways to write a change, a value or its unit, each with the plain way.
 _PHRASES = {
     r"~~[^~]+~~|\*\*|[`']|[~≈](?=\d)|[-,]? \bETA:? [\d.:]+ ?\w*": "",
-    r" / s(?:ec(?:ond)?)?\b| per sec(?:ond)?\b": "/s",
+    r" / s(?:ec(?:ond)?)?\b|[ -]per[ -]sec(?:ond)?\b": "/s",
+    r"(?<=\d)\. (?=[nuµm]s\b)": " ",
+    "\uff1a": ": ",
+    "\uff0c": ", ",
     r"(?<=[\d ][mnuµ]s) per (?=tok|it|step|call)": "/",
     r"\b[Ff]rom +(\d[\d.,]* ?[\w/µ%]*(?: \([^()]*\))?) +(?:down |up )?to +(?=\d)": r"\1 -> ",
     r"(?<=[\ds])/(?=\d+\.\d|\d+ ?[nuµm]s\b)": " / ",
@@ -68,6 +72,7 @@ _PHRASES = {
     r"\b(\d+h ?\d+m)(?:in)?\b(?! ?\d)": r"\g<1>0s",
     r"(?i)((?:time|elapsed|duration)\W+\d\d?):(\d\d\.\d+)\b": r"\1m\2s",
     r"(?<=[:=] )\( *([\d.]+)\)": r"\1",
+    r"(?i)\b(time|latency|throughput) (?:is|was) +(?=\d\S*(?: \S+)?$)": r"\1: ",
     r"(?<=\d) ?[kK] (?=\w+/s)": "e3 ",
     r"(?<=\d) ?M (?=\w+/s)": "e6 ",
     r"\[[\d.]+ \S+ ([\d.]+ \S+) [\d.]+ [\w/µ]+\]": r"\1",  # an estimate between its bounds
@@ -224,6 +229,8 @@ def units_named(text: str) -> list[str]:
 
 def is_wrapped(upper: str, lower: str) -> bool:
     """Whether a sentence runs on from the upper line to the lower."""
+    if upper[-1:].isdigit() and 1 < len(lower) < 12 and unit_in(lower):
+        return True
     if not 55 < len(upper) < 105 or upper.rstrip()[-1:] == ":" or upper[:6] == lower[:6]:
         return False
     if _NO_PARAGRAPH.search(upper) or _NO_PARAGRAPH.search(lower) or _STARTS_ANEW.match(lower):

@@ -32,10 +32,12 @@ TIME_WORDS = frozenset(
 SIZE_WORDS = frozenset(["memory", "mem", "vram", "rss"])
 RATE_WORDS = words("throughput bandwidth bw tput thrpt gbps gbs flops")
 _LOWER = (
-    TIME_WORDS | SIZE_WORDS | {"loss", "losses", "perplexity", "energy", "power", "cost", "cycles"}
+    TIME_WORDS
+    | SIZE_WORDS
+    | {"loss", "losses", "perplexity", "energy", "power", "cost", "cycles", "instructions"}
 )
 _HIGHER = RATE_WORDS | words(
-    "speedup acceleration accuracy efficiency utilization utilisation mfu f1 recall auc"
+    "speedup acceleration accuracy efficiency utilization utilisation mfu f1 recall auc bleu miou"
 )
 MEASURES = _LOWER | _HIGHER
 # `time saved` and `free memory` turn a measure round, and a `change` may have either sign.
@@ -49,7 +51,7 @@ STATISTICS = SPREADS | words(
 # Parts of one piece of work, whose times are not alternatives.
 _TIMED = words(
     """wall total compile compilation load step forward backward fwd bwd cpu gpu host device
-    kernel warmup init setup build prefill decode ttft tpot itl e2e user sys system real"""
+    kernel warmup init setup build prefill decode ttft tpot itl e2e user sys system real measured"""
 )
 STEPS = _TIMED | words(
     """pp tg prompt generation input output read write h2d d2h alloc allocated reserved used
@@ -58,7 +60,7 @@ STEPS = _TIMED | words(
 # Parts of a piece of work, or ways to do all of it: `eager | compile`.
 STEPS_OR_WAYS = words("compile cpu gpu kernel host device")
 # Words that say what was measured, and not of what.
-QUANTITY_WORDS = words("per of in speed rate usage value calls tokens").union(
+QUANTITY_WORDS = words("per of in speed rate usage value calls tokens best worst").union(
     MEASURES, STATISTICS, STEPS
 )
 
@@ -82,14 +84,15 @@ _SHORT_UNITS = {
 MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
 # `Mpix/s` has a prefix, and `Messages/s` has none.
 _MULTIPLE_RATE = re.compile(
-    r"([kKMGT])[ _]?(?i:ops|ups|(?:op|elem|element|pix|pixel|px|update|ray|key|item|cell|tok|token"
-    r"|sample|row|point|nnz|vec|edge|msg|hash|iter|particle)(?:e?s)?(?:/|[ _]per[ _])s(?:ec)?)"
+    r"([kKMGT])[ _]?(?i:i?ops|ups|(?:op|elem|element|pix|pixel|px|update|ray|key|item|cell|tok"
+    r"|token|sample|row|point|nnz|vec|edge|msg|hash|iter|particle)"
+    r"(?:e?s)?(?:/|[ _]per[ _])s(?:ec)?)"
 )
 _FOR_EACH = re.compile(
     r"(?i)(?:/|[ _]per[ _])"
     r"(?:it|iter|iteration|step|call|op|batch|token|tok|t|run|loop|sample|img|gpu|user)$"
 )
-_COUNTED = re.compile(r"(?i)[a-z]{3,}s(?:/|[ _]per[ _])(?:s|sec|second)")
+_COUNTED = re.compile(r"(?i)[a-z]{2,}s(?:/|[ _-]per[ _-])(?:s|sec|second)")
 _PER_TIME = re.compile(r"(?i)([a-z]{2,})(?:/|[ _]per[ _])([a-zµμ]{1,12})")
 # `tok_s` and `gb_s` are rates, but `step_s` and `preprocess_s` are more likely seconds.
 _RATE_WITH_UNDERSCORE = re.compile(r"(?i)([kmgt]i?b|tok|img|req|it|[a-z]+s)_s(?:ec)?")
@@ -180,7 +183,7 @@ def _rate_per_time(text: str) -> Unit | None:
 
 @lru_cache(1 << 12)
 def parse_heading(text: str) -> Heading:
-    text = unicodedata.normalize("NFKC", text[:200]).rstrip("*†‡§")
+    text = unicodedata.normalize("NFKC", text[:200].replace("²", "^2")).rstrip("*†‡§")
     text = re.sub(r"^(25|50|75|9\d)%$", r"p\1", text)
     text = re.sub(r"(?i) / (?=s(?:ec|econd)?\b)", "/", text)
     stated = _STATED.search(text)

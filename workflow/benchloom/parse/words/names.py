@@ -53,7 +53,7 @@ METADATA = re.compile(
 # The keys of JSON objects that describe the set-up.
 SET_UP = re.compile(
     r"(?i)(\w+_)?(config\w*|args|opts?|options|settings|param(eter)?s|env|environment|meta|metadata|info"
-    r"|shape|hardware|device|system|machine|methodology|assumptions|thresholds)(?:$|\.)"
+    r"|shape(?=\.)|hardware|device|system|machine|methodology|assumptions|thresholds)(?:$|\.)"
 )
 # How often a case was measured, which a harness may decide anew each time.
 TALLY = re.compile(r"((num|n)_)?(samples|trials|runs|loops|rounds|repeats|reps)")
@@ -84,7 +84,7 @@ _SPEEDUP_OVER = re.compile(r"(?i)speedup(?:[\W_]*(?:vs|over|on|from|of)(?![a-z])
 _NUMBERED = re.compile(r"(?i)(?<![a-z])(run|trial|repeat|rep|iteration|iter)[ _#]*(\d+)_?")
 _SWEPT = re.compile(
     r"(?:(?P<key>[A-Za-z][A-Za-z_ ]*?)(?P<equals> ?[=:] ?)?[ _]?)?"
-    r"(?P<number>\d[A-Za-z\d.×]*(?: [x×] \d+)*)(?P<rest>[ _,(].*|)"
+    r"(?P<number>\d[A-Za-z\d.×²³]*(?: [x×] \d+)*)(?P<rest>[ _,(].*|)"
 )
 # Percentiles and versions.
 _NO_SETTING = re.compile(r"(?i)p\d|\d\d(?:%|p\b)|\d+(?:st|nd|rd|th)\b|v\d|\d+\.\d+\.\d")
@@ -182,7 +182,8 @@ def are_sides(names: list[str]) -> bool:
     """Whether some of the names say that they are what a change is compared with, or the change."""
     named = [set(snake_case(name).split("_")) for name in names]
     # `bert-base` is a model, and `main_loop` a kernel.
-    is_plain = any(own and own <= (SIDES - {"base"}) | {"this", "pre"} for own in named)
+    plain = (SIDES - {"base", "post"}) | {"this"} | (set() if names[2:] else {"pre", "post"})
+    is_plain = any(own and own <= plain | {"change"} and own != {"change"} for own in named)
     has_both = sum(map(is_baseline, names)) == sum(map(is_candidate, names)) == 1
     is_sure = any(own & {"baseline", "ours"} for own in named)
     return len(names) > 1 and (is_plain or is_sure or (has_both and len(names) <= 3))
@@ -192,7 +193,7 @@ def names_sides(labels: list[str]) -> bool:
     """Whether headings of one quantity name the sides of a change, or known implementations."""
     said = {word for label in labels for word in parse_heading(label).words}
     return are_sides(labels) or bool(
-        said & (SIDES | _IMPLEMENTATIONS | {"this"}) - {"base", "main"}
+        said & (SIDES | _IMPLEMENTATIONS | {"this"}) - {"base", "main", "post"}
     )
 
 

@@ -30,6 +30,7 @@ from benchloom.parse.words.names import (
 
 _HOLDS_TEXT = "it holds text"
 _DURATIONS = frozenset(["duration", "elapsed", "runtime", "wall"])
+_EXTREMES = ("best", "fastest")
 _COUNTED = re.compile(
     r"(?i)(?:run|trial|iter\w*|rep\w*|sample)?[ _#-]*\d+|warm.?up|mean|avg|std\w*|median"
 )
@@ -39,6 +40,8 @@ _COUNTER = re.compile(
 )
 _COUNTS_OUTCOMES = frozenset(["failed", "failures", "errors", "successful", "completed"])
 _WORDED_RESULT = re.compile(r"~?\d|[\w ]+[:=] *\d")
+# A truth, a version or a checksum.
+_NO_NAME = re.compile(r"(?i)true|false|v?\d+\.\d+\.\d\S*|0x\w+")
 _CARD = re.compile(r"(?i)(?:(?:cuda|gpu|hip|xpu)[: ]?)?\d\d?")
 # A figure with decimals that is no version, size or part of a name.
 _FIGURE = re.compile(r"(?<![\w.-])[+-]?\d+\.\d+(?![\d.]|[BbMKk]\b)|\d ?(?:%|[nuµm]s\b)|\d[x×] ")
@@ -125,7 +128,8 @@ def _role_by_heading(column: TableColumn) -> tuple[str, str]:
         return "date", "it holds seconds since 1970"
     if METADATA.fullmatch(key) and not heading.unit and not any(q.unit for q in column.numbers):
         return "param", "its heading names a build"
-    if heading.unit and column.numbers and (role != "param" or heading.unit.base != "B"):
+    is_size = role == "param" and heading.unit and heading.unit.base == "B" and column.digits < 3
+    if heading.unit and column.numbers and not is_size:
         return ("date", "a time stamp") if heading.name == "timestamp" else ("metric", "its unit")
     if (
         role in ("", "param")
@@ -136,6 +140,8 @@ def _role_by_heading(column: TableColumn) -> tuple[str, str]:
         return "metric", "its cells are times or rates"
     if role == "device" and len(column.filled) == 1 and _CARD.fullmatch(column.filled[0]):
         return "ignore", "which card was free says nothing of the work"
+    if role == "ignore" and column.numbers and column.has_fractions and key in _EXTREMES:
+        return "metric", "its heading names a measure"
     if role in ("device", "detail", "status", "repeat") and column.numbers:
         # `error` and `gpu` can be measured; a device's number or an exit code is a setting.
         role = "" if column.has_fractions else role if role in ("repeat", "status") else "param"
@@ -192,7 +198,7 @@ def _take_by_place(columns: list[TableColumn]) -> None:
     undecided = with_role(columns, "")
     numeric = [column for column in undecided if column.numbers]
     sure = [c for c in columns if c.role == "metric" or c.name.lower() == "value"]
-    likely = [c for c in numeric if c.heading.words & SIDES or c.has_fractions]
+    likely = [c for c in numeric if c.heading.words & (SIDES | {"peak"}) or c.has_fractions]
     first = min((column.index for column in sure + likely or numeric[-1:]), default=0)
     for column in undecided:
         is_result = column.given or column.heading.words & _COUNTS_OUTCOMES or column.index >= first
@@ -251,7 +257,7 @@ def _choose_subject(columns: list[TableColumn], grid: Grid) -> None:
             (column.index == 0 and not grid.is_typed)
             or all(row.cells[column.index] for row in grid.rows if not row.damage)
         )
-        and not all(is_number(cell) or cell.lower() in ("true", "false") for cell in column.filled)
+        and not all(is_number(cell) or _NO_NAME.fullmatch(cell) for cell in column.filled)
     ]
     for column in (named or worded)[:1]:
         column.blank = grid.base.subject if grid.is_typed else ""
