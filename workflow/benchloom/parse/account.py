@@ -168,7 +168,9 @@ def doubt_unread_lines(found: Found, options: ReadOptions) -> Found:
     counts, surely_left = [note.numbers for note in told], sum(note.numbers for note in lines)
     if is_from_lines and (sum(counts) * 4 >= read or max(counts, default=0) > 1):
         lines += [note for note in told if note.numbers]
-    lines = sorted(lines + (bare if len(bare) > read else []))
+    # Where the results have no units either, a bare number is as likely to be one.
+    has_units = any(metric.unit for part in found.parts for metric in part.metrics)
+    lines = sorted(lines + (bare if len(bare) > read or not has_units else []))
     left = sum(note.numbers for note in lines)
     # A tool's log has many other times, but what a person pasted beside its output is meant.
     is_log = all(own.order < CATCH_ALL_ORDER for own in found.formats) and "```" not in found.text

@@ -26,7 +26,7 @@ _CLAUSE_END = re.compile(
 # `old times: [1.5, 1.6, 1.7]`, `Loop times: {8: 1.5, 16: 2.5, 32: 3.5}`, `time: 2 s, 3 s, 2 s`
 _SERIES = re.compile(
     r"\s*(?P<label>[A-Za-z][\w /()-]{0,60}?)(?: +runs)? *[:=] *[\[{]?"
-    r"(?P<items>(?>(?:(?:'?\w+'?: )?(?:\d+(?:\.[\de-]+)?|nan)(?: ?[nuµm]?s)?"
+    r"(?P<items>(?>(?:(?:'?\w+'?: )?(?:\d+(?:\.[\de-]+)?|nan)(?: ?(?:[nuµm]?s|\w+/s))?"
     r"(?:, *|(?=[\]} ]|$))){2,}))"
     r"[\]}]? *(?P<unit>[\w/µ]*)\s*"
 )
@@ -34,6 +34,8 @@ _SERIES = re.compile(
 _LISTED = re.compile(r"\d\.\d.*,.*,|[\[{].*\d\.\d")
 # A setting, and then a value: `n=8: 1.5 ms`, `dim 64 -> 1.2x`.
 _KEYED = re.compile(r"\b([A-Za-z]\w*[= ])\d+\w?[ :=)>→-]{1,6}+(?=\d+\.\d|\d+ ?[nuµm]?s\b)")
+# `64  2.5 -> 1.5`, of which a line may have several side by side.
+_KEYED_PAIR = re.compile(r"(?<!\S)[\w=]+:? +[\d.]+ ?[a-zµ]* (?:->|→) +[\d.]+(?: ?[nuµm]?s\b)?")
 
 
 @dataclass
@@ -98,6 +100,8 @@ def _series(text: str) -> Iterator[str]:
 
 def _cases(text: str) -> list[str]:
     """The line, cut where a setting comes again: `gemm n=8: 1.5 ms, n=16: 2.5 ms` has two cases."""
+    if len(columns := _KEYED_PAIR.findall(text)) > 1 and not _KEYED_PAIR.sub("", text).strip():
+        return columns
     key = _KEYED.search(text)
     key = None if key and unit_in(key[1][:-1]) and key[1][2:] else key
     start, *cases = re.split(rf"\b(?={key[1]}\d)", text) if key else [text]

@@ -152,23 +152,21 @@ def _settle_sides(rows: list[LineRow], sides: list[str], reading: Reading) -> No
 
 
 def _doubt_numbered(rows: list[LineRow], reading: Reading) -> None:
-    for row, first in ((own, key[1]) for own in rows for key in own.cells):
-        if ("", f"{first} 2") in row.cells:
-            alike = [own for _, own in row.cells if first in (own, own.rpartition(" ")[0])]
-            pairs = zip(sides_of_arrows(len(alike)), alike, strict=True)
-            entries = [{"name": name, "header": own, "role": "variant"} for name, own in pairs]
-            ways = [] if unit_of(row.cells["", first]) else ["lower", "higher"]
-            remedies = {
-                f"if they are sides, and {way} is better": {
-                    "columns": [own | {"better": way} for own in entries]
-                }
-                for way in ways
+    for row, side, first in ((own, *key) for own in rows for key in own.cells):
+        if (side, f"{first} 2") not in row.cells:
+            continue
+        alike = [own for _, own in row.cells if first in (own, own.rpartition(" ")[0])]
+        pairs = zip(sides_of_arrows(len(alike)), alike, strict=True)
+        entries = [{"name": name, "header": own, "role": "variant"} for name, own in pairs]
+        remedies = {
+            f"if they are sides, and {way} is better": {
+                "columns": [own | {"better": way} for own in entries]
             }
-            message = "a line has several values with no names, so they are numbered in order"
-            reading.guess(
-                row.line, message, remedies or {"if they are sides": {"columns": entries}}, kind=""
-            )
-            return
+            for way in (() if unit_of(row.cells[side, first]) else ("lower", "higher"))
+        } or {"if they are sides": {"columns": entries}}
+        message = "a line has several values with no names, so they are numbered in order"
+        reading.guess(row.line, message, {} if side else remedies, kind="")
+        return
 
 
 def _settings_named_as_measures(rows: list[LineRow]) -> Iterator[Column]:

@@ -15,8 +15,8 @@ from benchloom.parse.words.figures import COMPARES, count_speeds, figures
 from benchloom.parse.words.headings import SPREADS, name_of_unit, parse_heading, snake_case, unit_in
 from benchloom.parse.words.names import ROLE_BY_NAME
 
-# A variable of the environment, which counts only if it changes.
-_VARIABLE = re.compile(r"[ $+]*(?:export )?([A-Z][A-Z\d]*_\w+)=([\w.,-]+) *$")
+# A variable of the environment or a compiler's `-D`, which counts only if it changes.
+_VARIABLE = re.compile(r"[ $+]*(?:export |-D)?((?<=-D)\w+|[A-Z][A-Z\d]*_\w+)=([\w.,-]+)[ \\]*$")
 # A number, a shape or a few words. Anything longer is more likely code or a message.
 _PLAIN_VALUE = re.compile(r"[\w.,^/:=+-]+(?: [\w.-]+){0,3}|[(\[][\d, x]+[)\]]")
 _MOST_WORDS = 5

@@ -90,7 +90,7 @@ def quantity(cell: str) -> Quantity | None:
     if len(cell) > 80 or cell[:1].isalpha():
         return None
     cell = re.sub(r"(?<=[A-Za-z]) / (?=[a-z])", "/", re.sub("  +", " ", cell))
-    if clock := _DURATION.fullmatch(cell):
+    if clock := _DURATION.fullmatch(re.sub(r"^(\d+)'(\d\d?)(?:''|\")$", r"\1m\2s", cell)):
         hours, minutes, seconds, fraction = clock.groups("0")
         whole = int(hours) * 3600 + int(minutes) * 60 + int(seconds)
         return Quantity(f"{whole}{fraction:0<9.9}", "ns")

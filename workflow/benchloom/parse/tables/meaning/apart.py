@@ -44,9 +44,12 @@ def keep_apart(columns: list[TableColumn], grid: Grid) -> dict[TableColumn, str]
     first = min((c.index for c in results if not _could_be_setting(c)), default=-1)
     speed = min((c.index for c in results if c.numbers and _is_speed(c)), default=-1)
     doubtful = {}
+    # Nobody sweeps several settings with as many digits as a clock gives.
+    precise = [column for column in results if column.digits > 8]
     # Where nothing is plainly measured, the last of the numbers is.
     for column in (c for c in columns if first >= 0 or [c] != results[-1:]):
-        if not _could_be_setting(column, before_speed=column.index < speed):
+        is_measured = column in precise and precise[2:]
+        if is_measured or not _could_be_setting(column, before_speed=column.index < speed):
             continue
         is_left = column.role == "metric" and column.index < first and not _is_speed(column)
         is_left = is_left and column.digits <= 3 and column.numbers[0].unit != "%"
