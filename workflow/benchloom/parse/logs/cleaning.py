@@ -36,8 +36,6 @@ def clean(text: str, sketch: str | None = None) -> str:
         text = _PROGRESS_BAR.sub("", text)
     if has_any(text, "[=", "━ "):
         text = _OTHER_BAR.sub("", text)
-    if has_any(text, "<img "):
-        text = re.sub(r'<img (?=[^<>\n]*src=")[^<>\n]*>', "", text)
     if "| NVIDIA-SMI" in text:
         text = _NVIDIA_SMI.sub(lambda found: "\n" * found[0].count("\n"), text)
     if has_any(text, "-|", "- |", ":|"):

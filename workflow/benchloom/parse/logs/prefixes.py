@@ -4,8 +4,8 @@ A table's first column repeats too, but only on rows. A prefix also stands befor
 """
 
 import re
-from collections.abc import Iterator
-from itertools import pairwise, takewhile
+from itertools import pairwise
+from os.path import commonprefix
 
 from benchloom.parse.text.document import has_any
 
@@ -34,10 +34,11 @@ _LOGFMT = re.compile(
 _OF_STAMPS = (":", "[rank", "[default")
 _OF_PREFIXES = " ]:>"
 
-_REACH = 200
+# How many characters of a line are looked at, and how many lines above it.
+_REACH, _NEAR = 200, 50
 # In a shape, every number is 0, every gap one space, and every level INFO.
-_CUT = re.compile(r"\S(?= )|[\]:>](?=[^ :])")
-_ENDS_AS_PREFIX = re.compile(r"(?:[\])>:]| [-|]|^//|INFO|0:0:0(?:[.,]0)?Z?)$")
+_CUT = re.compile(r"\S |[\]:>](?![ :])")
+_ENDS_AS_PREFIX = re.compile(r"(?:[\])>:]| [-|]|^//|^#0 0\.0|INFO|0:0:0(?:[.,]0)?Z?)$")
 _IS_STAMPED = re.compile(r"0:0:0|INFO|^\[ ?0\.0\]|\.\w+:0:$")
 _INSIDE = re.compile(r"\[[^\[\]]*\]|\([^()]*\)|0:0:0,0|:0\]|^[^\t]+\t[^\t]+\t(?=0-0-0T)")
 _OF_CONTENT = re.compile(r"""["'{}()\[\],;=\t]|^[-|*+=─-╿]|^#(?!0)|(?:#|::)$""")
@@ -48,7 +49,6 @@ _FAILURE = re.compile(r"(?i)oom|err|fail|skip|n/a|nan|none|not |out of|time ?out
 _JSON = re.compile(r' *(?:\[?\{|"[^"]*": )')
 _EPOCH = re.compile(r"1[4-9]\d{8}(?:\d{3})*")
 _NAME = re.compile(r" *[^\W\d]")
-_SIZE_UNIT = re.compile(r"(?i) *(?:[KMGT]?i?B|bytes)\b")
 _QUANTITY = re.compile(r"0(?:[.,]0)?(?: ± 0(?:[.,]0)?)? ?[A-Za-zµμ%/]* ?")
 
 
@@ -72,9 +72,8 @@ def _shape(line: str) -> str:
 
 def _as_regex(prefix: str) -> str:
     text = re.escape(prefix.rstrip(" ")).replace("0", r"\d+").replace("\\ ", " +")
-    return text.replace("INFO", _LEVEL) + (
-        "(?: |$)" if prefix[-2:] not in (": ", "] ") and prefix[-1] == " " else " ?"
-    )
+    is_whole_word = prefix.endswith(" ") and not prefix.endswith((": ", "] "))
+    return text.replace("INFO", _LEVEL) + ("(?: |$)" if is_whole_word else " ?")
 
 
 def _learn(lines: list[str]) -> set[str]:
@@ -82,13 +81,12 @@ def _learn(lines: list[str]) -> set[str]:
     # The prefixes under each header. Several under one say whose results follow, and must stay.
     found: dict[str, set[str]] = {}
     tried = set()
-    for index in range(1, len(shapes)):
-        pair = shapes[index - 1], shapes[index]
+    for index, pair in enumerate(pairwise(shapes), 1):
         if pair[0][0] == pair[1][0] != " " and pair not in tried:
             tried.add(pair)
-            if prefix := next(
-                (p for p in _candidates(*pair) if _is_prefix(p, lines, shapes, index)), ""
-            ):
+            common = commonprefix(pair)  # noqa: RUF071 (these are no paths)
+            starts = [common[: cut.end()] for cut in _CUT.finditer(common)]
+            if prefix := next((s for s in starts[::-1] if _is_prefix(s, lines, shapes, index)), ""):
                 found.setdefault(pair[0][len(prefix) :], set()).add(prefix)
     names = [
         own
@@ -98,64 +96,42 @@ def _learn(lines: list[str]) -> set[str]:
     return set().union(*found.values()).difference(*names)
 
 
-def _candidates(upper: str, lower: str) -> Iterator[str]:
-    """Starts that the lines share, the likeliest first."""
-    common = list(takewhile(bool, map(str.__eq__, upper, lower)))
-    starts = [
-        upper[: cut.end()] + (" " if upper[cut.end()] == lower[cut.end()] == " " else "")
-        for cut in _CUT.finditer(upper, 0, len(common) + 1)
-        if cut.end() <= len(common) and (cut[0] in "]:>" or lower[cut.end()] == " ")
-    ]
-    return reversed(starts)
-
-
 def _is_prefix(prefix: str, lines: list[str], shapes: list[str], index: int) -> bool:
+    """Whether this start of the line at `index`, and of the one above, was put there by a log."""
     bare = prefix.rstrip(" ")
     outside = _INSIDE.sub("_", prefix).removesuffix(":: ").rstrip(" ")
     if _OF_CONTENT.search(outside) or _SETTING.search(bare) or not re.search(r"\w|^(//|>)", bare):
         return False
     upper, lower = shapes[index - 1][len(prefix) :], shapes[index][len(prefix) :]
-    if bare.endswith("|") and lower.endswith("| ") and not lower.lstrip().startswith("|"):
-        return False  # the table's own left border
-
-    def has_it(shape: str) -> bool:
-        return shape.startswith(prefix)
-
-    before = sum(1 for _ in takewhile(has_it, reversed(shapes[max(0, index - 50) : index])))
-    block = shapes[index - before : index] + list(takewhile(has_it, shapes[index : index + 50]))
-    above = shapes[index - before - 1] if index > before else " "
-    if "|" in bare and above.count("|") >= shapes[index].count("|") and not has_it(above):
-        return False  # the first columns of rows under a header
-    is_closed, is_stamped = _ENDS_AS_PREFIX.search(bare), _IS_STAMPED.search(bare)
-    is_everywhere = not above.strip() and all(has_it(shape) for shape in shapes if shape != " ")
+    earlier = reversed(shapes[max(0, index - _NEAR) : index])
+    # The line above those that have it: blank at the top of the text, and unknown if too far up.
+    above = next((s for s in earlier if not s.startswith(prefix)), " " if index <= _NEAR else "")
+    is_border = bare.endswith("|") and lower.endswith("| ") and not lower.startswith("|")
+    if is_border or ("|" in bare and above.count("|") >= shapes[index].count("|")):
+        return False  # a table's own left border, or the first columns of rows under a header
+    is_closed, is_stamped = bool(_ENDS_AS_PREFIX.search(bare)), bool(_IS_STAMPED.search(bare))
+    is_everywhere = above == " " and all(own.startswith(prefix) for own in shapes if own != " ")
     if _JSON.match(upper) and _JSON.match(lower):
-        return bool(is_closed or is_everywhere)
+        return is_closed or is_everywhere
     if _FIGURE.search(upper):
         # Among lines of results it stands before different names, and tells none of them apart.
         if not (_NAME.match(upper) and _NAME.match(lower)) or upper[:3] == lower[:3]:
             return False
-        if bare.endswith("0") and _SIZE_UNIT.match(upper):
-            return False  # `copy 4 KB` and `copy 4 MB`
         if is_stamped or not is_everywhere:
-            return bool(is_stamped and is_closed)
-        texts = [
-            found[0] for line in lines if (found := re.match(_as_regex(prefix), line.lstrip()))
-        ]
-        return _only_counts(texts) or (len(set(texts)) == 1 and bool(is_closed or "0" in bare))
-    if not _FIGURE.search(lower) or _QUANTITY.fullmatch(lower):
+            return is_stamped and is_closed
+        texts = re.findall(f"(?m)^ *({_as_regex(prefix)})", "\n".join(lines))
+        return _only_counts(texts) or (is_closed and len(set(texts)) == 1)
+    # A line without figures above one with them is a header, unless it is a row that failed.
+    is_failure = _FAILURE.search(upper) and not (is_stamped or is_everywhere)
+    if is_failure or not _FIGURE.search(lower) or _QUANTITY.fullmatch(lower):
         return False
-    if is_stamped:
-        return bool(is_closed or len(block) > 3 or is_everywhere)
-    if _FAILURE.search(upper) and not is_everywhere:
-        return False
-    return bool(is_closed or is_everywhere or (len(block) > 3 and above == " "))
+    is_long = sum(own.startswith(prefix) for own in shapes[max(0, index - 3) : index + 3]) > 3
+    return is_closed or is_everywhere or (is_long and (is_stamped or above == " "))
 
 
 def _only_counts(prefixes: list[str]) -> bool:
     """Whether they number their lines, or give the time since 1970."""
     found = [re.fullmatch(r"\W*(\d{1,19})(?:\.\d+)?\W*", prefix) for prefix in prefixes]
-    numbers = [int(each[1]) for each in found if each]
-    steps = {later - earlier for earlier, later in pairwise(numbers)}
-    if len(numbers) < max(len(prefixes), 2):
-        return False
-    return steps == {1} or (min(steps) >= 0 and all(_EPOCH.fullmatch(str(n)) for n in numbers))
+    numbers = [each[1] for each in found if each]
+    steps = {int(later) - int(earlier) for earlier, later in pairwise(numbers)}
+    return all(found) and (steps == {1} or all(map(_EPOCH.fullmatch, numbers)))

@@ -8,7 +8,7 @@ import re
 import string
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,28 +23,25 @@ _CONTINUES = re.compile(rb'^[^{]*"\s*:|"\s*:(?!.*\})|^[\s.,+\[{-]*[,\]}]\s*$')
 _MOST_LINES = 20_000
 
 
-@dataclass
-class Excerpt:
+class Excerpt(NamedTuple):
     """Some lines of a text, with a blank line for each gap between them."""
 
-    texts: list[str] = field(default_factory=list)
-    _numbers: list[NDArray[np.int64]] = field(default_factory=list)
-    _next: int = 1
-
-    def add(self, line: int, text: str) -> None:
-        if line > self._next:
-            text, line = "\n" + text, line - 1
-        self._next = line + text.count("\n")
-        self.texts.append(text)
-        self._numbers.append(np.arange(line, self._next))
-
-    def numbers(self) -> NDArray[np.int64]:
-        """For each line's number in the excerpt, its number in the text."""
-        return np.concatenate([[0], *self._numbers, [self._next]])
+    text: str
+    # For each line's number in the excerpt, its number in the text.
+    numbers: NDArray[np.int64]
 
 
-@dataclass
-class _Piece:
+def _joined(stretches: Iterable[tuple[int, str]]) -> Excerpt:
+    texts, numbers, end = [], [], 1
+    for line, text in stretches:
+        gap = int(line > end)
+        end = line + text.count("\n")
+        texts.append("\n" * gap + text)
+        numbers.append(np.arange(line - gap, end))
+    return Excerpt("".join(texts), np.concatenate([[0], *numbers, [end]]))
+
+
+class _Piece(NamedTuple):
     line: int
     shapes: set[bytes]
     # The lines that go into the sketch, by their numbers.
@@ -60,7 +57,6 @@ def survey(pieces: Callable[[], Iterable[str]]) -> "Survey | None":
 class Survey:
     def __init__(self, pieces: Iterable[str], varying: bytes) -> None:
         self._varying = varying
-        self.sketch = Excerpt()
         self._pieces: list[_Piece] = []
         self._seen: Counter[bytes] = Counter()
         self._shape_of: dict[int, bytes] = {}
@@ -69,6 +65,7 @@ class Survey:
             line += self._add(line, text)
             if not self.is_useful:
                 break
+        self.sketch = _joined(line for piece in self._pieces for line in piece.rare.items())
 
     @property
     def is_useful(self) -> bool:
@@ -92,21 +89,17 @@ class Survey:
         self._seen.update(counts)
         lines = text.split("\n") if chosen else []
         rare = {line + at: lines[at] + ("\n" if at < ends else "") for at in sorted(chosen)}
-        for number, kept in rare.items():
-            self.sketch.add(number, kept)
-            self._shape_of[number] = shapes[number - line]
+        self._shape_of |= {line + at: shapes[at] for at in chosen}
         self._pieces.append(_Piece(line, set(counts), rare))
         return ends
 
     def excerpt(self, pieces: Iterable[str], results: Iterable[int]) -> Excerpt:
         """The text, whole near lines shaped like the sketch's `results`, and sketched elsewhere."""
-        numbers = self.sketch.numbers()
-        live = {self._shape_of.get(int(numbers[line])) for line in results}
+        live = {self._shape_of.get(int(self.sketch.numbers[line])) for line in results}
         live |= {shape for shape in self._seen if _CONTINUES.search(shape)}
         holds = [bool(piece.shapes & live) for piece in self._pieces]
-        excerpt = Excerpt()
+        kept: dict[int, str] = {}
         for index, (piece, text) in enumerate(zip(self._pieces, pieces, strict=False)):
             is_near = any(holds[max(0, index - 1) : index + 2])
-            for line, kept in {piece.line: text}.items() if is_near else piece.rare.items():
-                excerpt.add(line, kept)
-        return excerpt
+            kept |= {piece.line: text} if is_near else piece.rare
+        return _joined(kept.items())
