@@ -30,10 +30,6 @@ class Found:
     # The text as it was read, if it is short enough to read again for each remedy.
     text: str = ""
 
-    @property
-    def has_errors(self) -> bool:
-        return any(own.severity == "error" for own in self.problems)
-
     def lines(self) -> NDArray[np.intp]:
         """The lines that gave rows, in order."""
         own = [part.rows["line"] for part in self.parts]

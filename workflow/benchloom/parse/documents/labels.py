@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +18,11 @@ from benchloom.parse.words.names import COMPARED, SUBJECTS, is_setting
 # and a sentence that may be one.
 BOLD, PLAIN, WEAK = 7, 8, 9
 _SHORT = 12
+# In words. A longer label tells of the block, and is no name for a side.
+_LONGEST_NAME = 9
 _CAPTION_REACH = 10
-# A line that was wrapped in the middle of its sentence.
-_UNFINISHED = re.compile(r".{50,100}[^.:]")
+# Long lines that stop in the middle of a sentence, and its last line, above a Markdown table.
+_WRAPPED = re.compile(r"(?=[^\W\d])((?:[^|\n]{50,100}[^|\n.:]\n)+([^|\n]+))\n+\|")
 _PROMPT = r"(?:[\w.@:~/()\[\] -]*[$\u276f]|(?:\S+ )?[\w.-]+@\S+ \S+ %|>>>|julia>) "
 # Rows, JSON and aligned output are no labels.
 _LINE = re.compile(
@@ -58,14 +59,16 @@ class Label(NamedTuple):
     text: str
     level: int = PLAIN
 
+    @property
+    def side(self) -> str:
+        return side_of(self.text)[0]
+
 
 def find_labels(document: Document, results: NDArray[np.intp]) -> Iterator[Label]:
     """The lines that could be labels, other than the `results`, which are known to be rows."""
-    lines, is_fenced = document.lines, False
-    is_free = np.ones(len(lines), bool)
-    is_free[(results - document.first_line).clip(0, len(lines) - 1)] = False
-    end = 0
-    for index in np.flatnonzero(is_free[:-1]).tolist():
+    lines, is_fenced, end = document.lines, False, 0
+    is_row = np.isin(np.arange(len(lines) - 1), results - document.first_line)
+    for index in np.flatnonzero(~is_row).tolist():
         text = lines[index].strip()
         if index < end:
             continue
@@ -87,14 +90,12 @@ def find_labels(document: Document, results: NDArray[np.intp]) -> Iterator[Label
 
 def _wrapped_caption(lines: list[str], index: int) -> list[str]:
     """The lines of a sentence that starts here, and is wrapped above a Markdown table."""
-    if not lines[index][:1].isalpha() or (index and lines[index - 1].strip()):
+    if index and lines[index - 1].strip():
         return []
-    near = [text.strip() for text in lines[index : index + _CAPTION_REACH]]
-    caption = list(takewhile(lambda text: text and "|" not in text, near))
-    below = next(filter(None, near[len(caption) :]), "")
-    is_wrapped = caption[1:] and all(_UNFINISHED.fullmatch(text) for text in caption[:-1])
-    is_own = is_wrapped and len(caption[-1].split()) <= 4 and side_of(caption[-1])[0]
-    return caption if is_wrapped and below.startswith("|") and not is_own else []
+    found = _WRAPPED.match("\n".join(map(str.strip, lines[index : index + _CAPTION_REACH])))
+    # A last line such as `Before` is a label of its own.
+    is_caption = found and not (len(found[2].split()) <= 4 and side_of(found[2])[0])
+    return found[1].split("\n") if found and is_caption else []
 
 
 def _less_markup(text: str) -> str:
@@ -108,8 +109,7 @@ def _label(line: int, text: str, above: str, below: str) -> Label | None:
     if re.search(r"^\*\*[^*]*: +\d", text) and count_results(text):
         return None
     words, level = len(text.split()), PLAIN
-    is_short = words <= 4 or re.match(r"(?:Before|After) \(", text)
-    is_side = is_short and side_of(text)[0] and not re.search(r": +\d", text)
+    is_side = words <= 4 and side_of(text)[0] and not re.search(r": +\d", text)
     if marked := _MARKED.fullmatch(text):
         text = next(filter(None, marked.group(*"abcd")))
         is_bold = marked["b"] or (text.startswith("**") and text.rstrip(":").endswith("**"))
@@ -159,4 +159,5 @@ def names_work(text: str) -> bool:
     name = snake_case(re.split(r" *[:=]| \d", text)[0])
     has_value = name != snake_case(text) and name not in COMPARED
     is_named = is_setting(name) or name in SUBJECTS or _NAMED_VALUE.fullmatch(text)
-    return set(name.split("_")) <= _PHASES or bool(has_value and is_named)
+    is_sentence = len(text.split()) > _LONGEST_NAME
+    return is_sentence or set(name.split("_")) <= _PHASES or bool(has_value and is_named)

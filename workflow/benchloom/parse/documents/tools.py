@@ -36,61 +36,53 @@ def read_tools(document: Document, formats: list[Format]) -> Found:
 
 
 def _read_in_turn(document: Document, formats: list[Format]) -> Found:
+    """Each tool's reader sees the whole text, and a catch-all sees what the others have left."""
     results: list[Found] = []
-    fruitless = Found()
-    rest = None
+    is_known, rest = False, None
     for candidate in formats:
-        is_tools = any(found.order < CATCH_ALL_ORDER for found in fruitless.formats)
-        is_last_resort = candidate.order >= LAST_RESORT_ORDER and not document.options.format
-        if (results or is_tools) and is_last_resort:
+        if is_known and candidate.order >= LAST_RESORT_ORDER and not document.options.format:
             break
         own = document
-        if candidate.order >= CATCH_ALL_ORDER and (results or fruitless.formats):
+        if results and candidate.order >= CATCH_ALL_ORDER:
             own = rest = rest or _unclaimed(document, results)
         if not recognises(candidate, own):
             continue
         found = run_reader(partial(candidate.read, own), candidate)
-        if not (results or fruitless.formats or found.parts):
-            # A reader that only misses its rows may have mistaken another's text for its own.
-            is_doubtful = all(own.kind == NO_ROWS for own in found.problems)
-            if found.is_refused or not (is_doubtful or candidate.order >= CATCH_ALL_ORDER):
-                return found
-            fruitless = found
-        elif _adds_to(results, found, is_guess=own.is_claimed):
+        if not results and _is_final(found, candidate, document):
+            return found
+        if not any(np.isin(found.lines(), earlier.lines()).any() for earlier in results):
             results.append(found)
+            is_known |= bool(found.parts) or candidate.order < CATCH_ALL_ORDER
             rest = None
-            if candidate.order <= WRAPPER_ORDER or document.name.endswith((".csv", ".json")):
-                break
-    if not any(found.parts for found in results):
-        return fruitless
-    return _together([fruitless, *results]) if fruitless.formats or results[1:] else results[0]
+    return _together(results)
 
 
-def _adds_to(results: list[Found], found: Found, *, is_guess: bool) -> bool:
-    if is_guess and found.has_errors:
-        return False
-    return not any(np.isin(found.lines(), earlier.lines()).any() for earlier in results)
+def _is_final(found: Found, reader: Format, document: Document) -> bool:
+    """Whether no other reader is to be asked after the first."""
+    if found.parts:
+        return reader.order <= WRAPPER_ORDER or document.name.endswith((".csv", ".json"))
+    # A reader that only misses its rows may have mistaken another's text for its own.
+    is_damaged = any(own.kind != NO_ROWS for own in found.problems)
+    return found.is_refused or (is_damaged and reader.order < CATCH_ALL_ORDER)
 
 
 def _unclaimed(document: Document, results: list[Found]) -> Document:
-    """The document less the rows that were read, what lies between them, and their headers."""
+    """The document less the rows that were read, and the headers just above them."""
     lines = list(document.lines)
-    for found in results:
-        taken = (found.lines() - document.first_line).tolist()
-        for index, previous in zip(taken, [-1, *taken], strict=False):
-            above = range(index - 1, previous, -1)
-            if previous < 0 or not all(lines[at].strip() for at in above):
-                above = above[:_FRAME]
-                stop = (at for at in above if not lines[at].strip() or _FIGURE.search(lines[at]))
-                above = range(index - 1, next(stop, above.stop), -1)
-            for at in (index, *above):
-                if at < len(lines):
-                    lines[at] = ""
+    rows = np.concatenate([found.lines() for found in results]) - document.first_line
+    for row in rows[rows < len(lines)].tolist():
+        lines[row] = ""
+        for at in reversed(range(max(row - _FRAME, 0), row)):
+            if not lines[at].strip() or _FIGURE.search(lines[at]):
+                break
+            lines[at] = ""
     return replace(document, text="\n".join(lines), is_claimed=True)
 
 
 def _together(results: list[Found]) -> Found:
     """The results joined, without the problems that one reader has with another's lines."""
+    if len(results) < 2 or not any(found.parts for found in results):
+        return results[0] if results else Found()
     lines = [found.lines() for found in results]
     whole = Found()
     for index, found in enumerate(results):

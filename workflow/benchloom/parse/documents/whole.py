@@ -46,7 +46,7 @@ def read_long_text(
     surveyed = survey(pieces)
     if surveyed is None:
         return read_text(name, "".join(pieces()), formats, options)
-    sketch = "".join(surveyed.sketch.texts)
+    sketch = surveyed.sketch.text
     try:
         trial = read_text(name, sketch, formats, options)
     except BenchloomError:
@@ -54,9 +54,7 @@ def read_long_text(
     results = [*trial.lines().tolist(), *(own.line for own in trial.problems if own.line)]
     if trial.parts:
         formats = [candidate for candidate in formats if candidate in trial.formats]
-    excerpt = surveyed.excerpt(pieces(), results)
-    numbers, text = excerpt.numbers(), "".join(excerpt.texts)
-    excerpt.texts.clear()
+    text, numbers = surveyed.excerpt(pieces(), results)
     try:
         found = read_text(name, text, formats, options, sketch)
     except BenchloomError as error:
