@@ -132,10 +132,10 @@ def test_builds_are_never_pooled(tmp_path, name, old, new, variants):
     assert (study.runs["variant"].nunique(), set(comparisons["verdict"])) == (2, {"unreplicated"})
 
 
-def test_sides_that_time_different_commands_are_not_matched(tmp_path):
+def test_each_side_may_time_a_command_of_its_own(tmp_path):
     text = SAMPLES["hyperfine.txt"]
-    study = load_text(tmp_path, f"Before:\n{text}\nAfter:\n{text.replace('./render', './draw')}")
-    assert set(analyse(study).comparisons["verdict"]) == {"removed", "added"}
+    study = load_text(tmp_path, f"Before:\n{text}\nAfter:\n{text.replace('./render', './new')}")
+    assert list(analyse(study).comparisons["ratio"]) == [1]
 
 
 def test_the_plainest_labels_name_the_blocks(tmp_path):

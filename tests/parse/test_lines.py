@@ -151,3 +151,19 @@ def test_what_stands_before_a_counter_is_a_setting_whatever_its_name():
 def test_stages_of_the_work_are_no_sides():
     found = clean("pre time: 1 s\nmodel time: 2 s\npost time: 3 s\n")
     assert [(row.case.params, row.value) for row in found.rows] == [("{}", 1), ("{}", 2), ("{}", 3)]
+
+
+def test_pairs_side_by_side_are_cases():
+    found = clean("Time (s):\n  8  2.5 -> 1.5    16  4.5 -> 3.5\n")
+    assert found.of("time", "variant") == {
+        **{"8 before": [2.5], "8 after": [1.5]},
+        **{"16 before": [4.5], "16 after": [3.5]},
+    }
+
+
+def test_a_sides_list_of_rates_is_its_samples():
+    found = clean("main: 1.5 B/s, 2.5 B/s, 2.0 B/s\nthis PR: 3.5 B/s, 4.5 B/s, 4.0 B/s\n")
+    assert found.of("bandwidth", "variant") == {
+        "benchmark main": [1.5, 2.5, 2],
+        "benchmark this PR": [3.5, 4.5, 4],
+    }

@@ -69,6 +69,11 @@ PAIRS = {
         TRIPS,
     ),
     "a column of best times": ("op,best,avg time (ms)\na,«1.5¦4.5»,5.5\n", CANNOT_JUDGE),
+    "a rate in bold": ("__decode 26.5s · «34.9¦3.4»tok/s__\n", TRIPS),
+    "a bare number above bare times": (
+        "gemm: «1.430046¦4.430046»\n\nsetup time: 0.25\ntotal time: 6.5\n",
+        CANNOT_JUDGE,
+    ),
     "a time in Chinese": ("gemm: «1500.25¦4500.25» 毫秒, 2.5 token/s\n", TRIPS),
     "a new case that fails": ("name,time_ms\ngemm,2.5\n«¦scan,OOM»\n", CANNOT_JUDGE),
     "a sweep with a float's noise": (

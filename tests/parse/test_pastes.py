@@ -160,3 +160,17 @@ def test_the_csv_is_utf_8_in_any_locale(tmp_path):
     path = write(tmp_path / "times.csv", "op,time_ms\nZoë,1.5\n")
     printed = CliRunner(charset="ascii").invoke(main, ["read", str(path), "--csv"])
     assert ",Zoë,".encode() in printed.stdout_bytes
+
+
+def test_a_table_in_html_is_read_with_its_spanned_cells():
+    text = """<table>
+  <tr><th rowspan="2">op</th><th colspan="2">time (ms)</th></tr>
+  <tr><th>before</th><th>after</th></tr>
+  <tr><td><b>gemm</b></td><td>2.5</td><td>1.5</td></tr>
+  <tr><td>a &amp; b</td><td>4.5</td><td>3.5</td></tr>
+</table>
+"""
+    assert clean(text).of("time", "variant") == {
+        **{"gemm before": [0.0025], "gemm after": [0.0015]},
+        **{"a & b before": [0.0045], "a & b after": [0.0035]},
+    }

@@ -165,6 +165,7 @@ def _read_apart(document: Document, blocks: list[Block], formats: list[Format]) 
         '"section"' in case.params for part in whole.parts for case in part.cases
     )
     key = "label" if has_sections else "section"
+    _match_commands([(part, block) for part, block, _ in named])
     for part, block, turn in named:
         _label_cases(part, key, block, turn)
         part.facts.details.setdefault(READ_AS, {})
@@ -172,6 +173,18 @@ def _read_apart(document: Document, blocks: list[Block], formats: list[Format]) 
             part.facts.compared_param, part.facts.details[LISTED_FIRST] = key, blocks[0].variant
     whole.problems += _doubt_variants(blocks, starts[1])
     return whole
+
+
+def _match_commands(parts: list[tuple[Part, Block]]) -> None:
+    """Give one subject to the sides if each timed one command, which may be what changed."""
+    subjects: dict[object, set[str]] = defaultdict(set)
+    for part, block in parts:
+        subjects[block.variant, block.section] |= {case.subject for case in part.cases}
+    are_commands = all(part.facts.noun == "command" and block.variant for part, block in parts)
+    commands = list(subjects.values())
+    if are_commands and len(set().union(*commands)) > max(map(len, commands)) == 1:
+        for part, _ in parts:
+            part.cases = [case._replace(subject="command") for case in part.cases]
 
 
 def _start(block: Block, used: set[str]) -> int | None:

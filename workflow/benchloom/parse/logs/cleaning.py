@@ -4,6 +4,7 @@ import re
 
 from benchloom.parse.logs.prefixes import less_prefixes
 from benchloom.parse.text.document import has_any
+from benchloom.parse.text.html_tables import less_html
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # tqdm's, with a total or without. What a program prints next may follow on the same line.
@@ -31,7 +32,7 @@ def less_colours(text: str) -> str:
 def clean(text: str, sketch: str | None = None) -> str:
     """The cleared text. Prefixes are learned from the `sketch` of a long one, which is quicker."""
     text, sketch = less_colours(text), sketch and less_colours(sketch)
-    text = less_prefixes(text, sketch or text)
+    text = less_html(less_prefixes(text, sketch or text))
     if has_any(text, "%|", "it ["):
         text = _PROGRESS_BAR.sub("", text)
     if has_any(text, "[=", "━ "):
