@@ -154,10 +154,10 @@ def test_stages_of_the_work_are_no_sides():
 
 
 def test_pairs_side_by_side_are_cases():
-    found = clean("Time (s):\n  8  2.5 -> 1.5    16  4.5 -> 3.5\n")
+    found = clean("Time (s):\n  8  12.5 -> 11.5    16  14.5 -> 13.5\n")
     assert found.of("time", "variant") == {
-        **{"8 before": [2.5], "8 after": [1.5]},
-        **{"16 before": [4.5], "16 after": [3.5]},
+        **{"8 before": [12.5], "8 after": [11.5]},
+        **{"16 before": [14.5], "16 after": [13.5]},
     }
 
 

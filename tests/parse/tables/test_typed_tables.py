@@ -225,3 +225,13 @@ def test_one_remedy_settles_columns_that_would_raise_the_doubt_in_turn():
     text = "latency_s,seen,kept\n1.5,701,151\n1.6,701,151\n1.7,700,150\n"
     mended = clean(text, settings=read(text).remedies[1])
     assert mended.of("latency", "seen", "kept") == {"benchmark": [1.5, 1.6, 1.7]}
+
+
+def test_sizes_that_double_head_the_columns_of_a_csv():
+    found = read("kernel,512,1024,2048\nedge,1.5,2.5,4.5\n")
+    assert found.of("value", "x") == {"edge 512": [1.5], "edge 1024": [2.5], "edge 2048": [4.5]}
+
+
+def test_a_row_with_a_remark_is_no_header():
+    found = read("a | 903 img/s\nb | 2669 img/s <- best\nc | 1536 img/s\n")
+    assert found.of("throughput") == {"a": [903], "b": [2669], "c": [1536]}

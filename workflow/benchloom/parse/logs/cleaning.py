@@ -32,7 +32,8 @@ def less_colours(text: str) -> str:
 def clean(text: str, sketch: str | None = None) -> str:
     """The cleared text. Prefixes are learned from the `sketch` of a long one, which is quicker."""
     text, sketch = less_colours(text), sketch and less_colours(sketch)
-    text = less_html(less_prefixes(text, sketch or text))
+    text = less_html(text)
+    text = less_prefixes(text, sketch or text)
     if has_any(text, "%|", "it ["):
         text = _PROGRESS_BAR.sub("", text)
     if has_any(text, "[=", "━ "):

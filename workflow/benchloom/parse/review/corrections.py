@@ -57,7 +57,9 @@ def try_remedies(found: Found, options: ReadOptions, read: Callable[[ReadOptions
                     trial = read(_with(options, settings))
             if _mends(trial, found, problem, settings):
                 working |= _completed(when, settings, trial, problem)
-                working |= _with_sides(when, settings, trial, found)
+                for way, more in _with_sides(when, settings, trial, found).items():
+                    if len(read(_with(options, more)).problems) <= len(trial.problems):
+                        working[way] = more
         remedies = json.dumps(working, ensure_ascii=False) if working else ""
         found.problems[index] = problem._replace(remedies=remedies)
 
@@ -100,6 +102,8 @@ def _completed(
 
 def _with_sides(when: str, settings: dict[str, Any], trial: Found, found: Found) -> dict[str, Any]:
     """Where only the remedy brings sides within reach, a command that also takes them."""
+    if found.parts and "columns" not in settings:
+        return {}  # it only reads further lines
     old, new = (
         own.parts[0].facts.details.get(READ_AS, {}).get(OFFERS, {}) if own.parts else {}
         for own in (found, trial)

@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from benchloom.model.settings.study_yaml import Column
 from benchloom.parse.tables.finding.aligned import find_layout, is_figure
@@ -14,7 +15,7 @@ from benchloom.parse.text.delimited import SEPARATORS, is_rule, separator_of
 from benchloom.parse.text.document import Document
 from benchloom.parse.text.numbers import is_number
 from benchloom.parse.words.cells import figures_in, is_absent, is_gap, is_pass, is_value, unit_of
-from benchloom.parse.words.figures import count_results, runs_on, why_no_result
+from benchloom.parse.words.figures import count_results, count_speeds, runs_on, why_no_result
 from benchloom.parse.words.headings import (
     STATISTICS,
     describes,
@@ -58,7 +59,8 @@ def as_headers(document: Document, line: int, text: str) -> list[Grid]:
     separator, columns = separator_of(text), document.options.columns
     if separator in " ,;" and _is_prose(document, line, text, separator):
         return []
-    if separator == " " and count_results(text) and count_results(document.below(line)):
+    is_open = separator == " " or (separator == "|" and count_speeds(text))
+    if is_open and count_results(text) and count_results(document.below(line)):
         return []  # one of some rows that have no header
     # Bars may only group columns that spaces part.
     if separator == "|" and any(len(aligned_cells(cell)) > 1 for cell in cells_of(text, "|")):
@@ -126,6 +128,8 @@ def _is_prose(document: Document, line: int, text: str, separator: str) -> bool:
 
 def _is_header(header: list[str], separator: str, columns: tuple[Column, ...]) -> bool:
     named = [cell for cell in header if cell]
+    if separator in ",;\t" and _ends_in_sweep(named):
+        return True
     values = [cell for cell in named if is_value(cell) or figures_in(cell)]
     if any(map(is_number, named)) or len(values) * 2 >= len(named):
         return False
@@ -136,6 +140,14 @@ def _is_header(header: list[str], separator: str, columns: tuple[Column, ...]) -
     # Prose has spaces too, so such a header must name a measure.
     listed = sum(any(describes(column, cell) for column in columns) for cell in named)
     return listed * 2 > len(columns) or _names_a_measure(named)
+
+
+def _ends_in_sweep(header: list[str]) -> bool:
+    """Whether it is names, and then sizes that double: `kernel,512,1024,2048`."""
+    sizes = [int(cell) for cell in header if cell.isdecimal() and len(cell) < 19]
+    doubles = all(later == 2 * earlier > 0 for earlier, later in pairwise(sizes))
+    names = header[: -len(sizes)]
+    return len(sizes) > 2 and doubles and bool(names) and not any(map(is_value, names))
 
 
 def _fits(grid: Grid, text: str) -> bool:
