@@ -8,6 +8,7 @@ from typing import Any
 from benchloom.model.labels.params import decode_params, encode_params
 from benchloom.model.rows import KEPT_APART, OFFERS, READ_AS, Case, Part, Problem
 from benchloom.model.settings.study_yaml import Column, Pattern, ReadOptions
+from benchloom.parse.account import read_as
 from benchloom.parse.documents.found import Found
 from benchloom.parse.review.doubts import NO_DIRECTION
 from benchloom.parse.words.names import TURN
@@ -104,10 +105,7 @@ def _with_sides(when: str, settings: dict[str, Any], trial: Found, found: Found)
     """Where only the remedy brings sides within reach, a command that also takes them."""
     if found.parts and "columns" not in settings:
         return {}  # it only reads further lines
-    old, new = (
-        own.parts[0].facts.details.get(READ_AS, {}).get(OFFERS, {}) if own.parts else {}
-        for own in (found, trial)
-    )
+    old, new = _offers(found), _offers(trial)
     settled = {entry["name"] for entry in settings.get("columns", ())}
     gained = [
         (way, more)
@@ -115,6 +113,11 @@ def _with_sides(when: str, settings: dict[str, Any], trial: Found, found: Found)
         if way not in old and settled.isdisjoint(entry["name"] for entry in more["columns"])
     ]
     return _extended(when, settings, dict(gained[:1]))
+
+
+def _offers(found: Found) -> dict[str, Any]:
+    is_guessed = found.parts and READ_AS in found.parts[0].facts.details
+    return dict(read_as(found.parts[0]).get(OFFERS, {})) if is_guessed else {}
 
 
 def _extended(when: str, settings: dict[str, Any], ways: Mapping[str, Any]) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from benchloom.parse.text.delimited import SEPARATORS, is_rule, separator_of
 from benchloom.parse.text.document import Document
 from benchloom.parse.text.numbers import is_number
 from benchloom.parse.words.cells import figures_in, is_absent, is_gap, is_pass, is_value, unit_of
-from benchloom.parse.words.figures import count_results, count_speeds, runs_on, why_no_result
+from benchloom.parse.words.figures import count_results, runs_on, why_no_result
 from benchloom.parse.words.headings import (
     STATISTICS,
     describes,
@@ -59,7 +59,7 @@ def as_headers(document: Document, line: int, text: str) -> list[Grid]:
     separator, columns = separator_of(text), document.options.columns
     if separator in " ,;" and _is_prose(document, line, text, separator):
         return []
-    is_open = separator == " " or (separator == "|" and count_speeds(text))
+    is_open = separator == " " or (separator == "|" and re.search(r"\| +\d[\d.]* [a-zµ]", text))
     if is_open and count_results(text) and count_results(document.below(line)):
         return []  # one of some rows that have no header
     # Bars may only group columns that spaces part.
