@@ -4,7 +4,7 @@ import pytest
 
 from benchloom.analysis import analyse
 from benchloom.model.labels.params import describe_params
-from tests.parse.reads import SAMPLES, clean
+from tests.parse.reads import SAMPLES, clean, read
 from tests.support import load_files, load_text
 
 
@@ -156,3 +156,22 @@ def test_a_variable_that_changes_keeps_results_apart(tmp_path, start):
         ("omp_num_threads=1", 4.5),
         ("omp_num_threads=4", 1.5),
     ]
+
+
+def test_a_heading_with_no_results_yet_is_no_footer():
+    def half(side):
+        return f"## {side}\n### fp16\ngemm: 1.5 s\n### fp32\n"
+
+    found = read(f"{half('Before')}gemm: 2.5 s\n{half('After')}not run yet\n")
+    assert found.of("time", "label", "section").keys() >= {"gemm Before fp16", "gemm After fp16"}
+
+
+def test_a_lone_arrow_parts_two_sides():
+    found = read("gemm: 2.5 s\n\n->\n\ngemm: 2.4 s\n")
+    assert found.of("time", "section") == {"gemm unlabelled": [2.5], "gemm after": [2.4]}
+
+
+def test_two_tables_of_nvprof_are_never_added_up():
+    table = "Time(%) Time Calls Avg Min Max Name\n100.00% {0}ms 1 {0}ms {0}ms {0}ms scan\n"
+    found = read(f"{table.format(2.5)}\n{table.format(1.5)}")
+    assert found.of("device_time_self") == {"scan": [0.0025, 0.0015]}

@@ -139,7 +139,7 @@ def test_a_first_number_before_a_loss_counts_steps():
     assert found.of("time", "n") == {"benchmark": [9.5, 9.25]}
 
 
-def test_what_stands_before_a_counter_is_a_setting_whatever_its_name():
+def test_what_stands_before_a_repeat_is_a_setting_whatever_its_name():
     text = "".join(
         f"tcp bandwidth={cap} repeat={turn}: {cap}.{turn} tokens/s\n"
         for cap in (2, 4)
@@ -167,3 +167,14 @@ def test_a_sides_list_of_rates_is_its_samples():
         "benchmark main": [1.5, 2.5, 2],
         "benchmark this PR": [3.5, 4.5, 4],
     }
+
+
+def test_criterions_estimates_are_read_among_its_progress():
+    text = """\
+    Finished `bench` profile [optimized] target(s) in 0.89s
+     Running benches/scan.rs (target/release/deps/scan-1a2b)
+Benchmarking scan/8: Warming up for 3.0000 s
+Benchmarking scan/8: Collecting 100 samples in estimated 5.1000 s (45k iterations)
+scan/8                  time:   [1.4000 ms 1.5000 ms 1.6000 ms]
+"""
+    assert clean(text).of("time") == {"scan/8": [0.0015]}

@@ -74,6 +74,24 @@ PAIRS = {
         "gemm: «1.430046¦4.430046»\n\nsetup time: 0.25\ntotal time: 6.5\n",
         CANNOT_JUDGE,
     ),
+    "a rate in an object of latencies": (
+        '{"latency": {"mean_ms": 10.5, "qps": «400.5¦200.5»}}',
+        TRIPS,
+    ),
+    "work that is named like a limit": (
+        "gemm: 1.5 ms\nconv: 2.5 ms\ninterval tree insert: «1.5¦3.5» ms\n",
+        CANNOT_JUDGE,
+    ),
+    "a setting with a clock's digits": (
+        "op,fill,time_ms,tflops\ncopy,0.3333333333333333,«10¦13».0123456789,100.123456789\n"
+        "copy,0.6666666666666666,«13¦10».0123456789,101.123456789\n",
+        TRIPS,
+    ),
+    "a count of allocations": ("gemm: 7.5 ns, «0¦50» allocs\n", TRIPS),
+    "a very long line": (
+        "load time: 0.5 s\n" + "a/b:1.000 - " * 90 + "step_time:«10¦30».125\n",
+        CANNOT_JUDGE,
+    ),
     "a time in Chinese": ("gemm: «1500.25¦4500.25» 毫秒, 2.5 token/s\n", TRIPS),
     "a new case that fails": ("name,time_ms\ngemm,2.5\n«¦scan,OOM»\n", CANNOT_JUDGE),
     "a sweep with a float's noise": (
@@ -103,7 +121,13 @@ def test_the_gate_does_not_pass(tmp_path, kind):
         ("tag,op,result,time_ms\nbefore,a,correct,1.5\nafter,a,wrong answer,1.4\n", TRIPS),
         ("tag,model,time_ms\nbefore,large,9.5\nafter,small,3.5\n", CANNOT_JUDGE),
         ("scan: 3.5 ms -> 3.4 ms\ngemm: 9.5 ms -> OOM\n", TRIPS),
-        ("gemm: 9.5 ms -> OOM\n", TRIPS),
+        ("gemm: 9.5 ms => oom\n", TRIPS),
+        (
+            "name  old time/op  new time/op  delta\nA-8  2.5ms ± 1%  2.5ms ± 1%  +0.10%\n\n"
+            "name  old alloc/op  new alloc/op  delta\nA-8  16.0B ± 0%  96.0B ± 0%  +500.00%\n",
+            TRIPS,
+        ),
+        ("scan: 3.5 ms -> 3.4 ms\ngemm: 9.5 ms -> segfault\n", CANNOT_JUDGE),
         ('{"total_s": 9.5, "results": [{"name": "a", "before_ms": 1.5, "after_ms": 4.5}]}', TRIPS),
     ],
 )

@@ -174,3 +174,20 @@ def test_a_table_in_html_is_read_with_its_spanned_cells():
         **{"gemm before": [0.0025], "gemm after": [0.0015]},
         **{"a & b before": [0.0045], "a & b after": [0.0035]},
     }
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        ("<del>10</del>25", {"a": [25], "b": [2]}),
+        ("100<sup>1</sup>", {"b": [2]}),
+        ("<div>10</div><div>120</div>", {"b": [2]}),
+        ("<![x 1", {"b": [2]}),
+    ],
+)
+def test_tags_in_a_cell_never_join_digits(cell, expected):
+    rows = (("op", "time (s)"), ("a", cell), ("b", "2"))
+    text = "\n".join(f"<tr><td>{name}</td><td>{value}</td></tr>" for name, value in rows)
+    found = read(f"<table>\n{text}\n</table>\n")
+    assert found.of("time") == expected
+    assert bool(found.errors) == ("a" not in expected)

@@ -46,7 +46,6 @@ words:
   verdicts: better worse changed same inconclusive unreplicated added removed broke fixed failing
   formats: aiperf asv bare-values benchloom-kernels benchloom-run cuda-binary cupy-benchmark
     cutlass-profiler dynamo flash-attention flashinfer github-action-benchmark google-benchmark
-    criterion perf-stat
     hf-trainer hyperfine kernelbench kineto-trace liger llama-bench megatron mlperf named-values
     nccl-tests ncu-csv ncu-text nsys-sqlite nsys-stats nvbandwidth nvbench nvbench-markdown nvprof
     operator-benchmark opperf patterns proton ptxas-log pytest-benchmark pytorch-benchmark-db

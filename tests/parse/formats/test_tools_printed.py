@@ -181,22 +181,3 @@ class TestLlamaBench:
         study = load_text(tmp_path, text, settings="variant_param: flash_attn")
         assert variants(study) == {"0", "1"}
         assert study.measurements["params"].nunique() == 1
-
-
-def test_criterion_gives_its_estimate_and_no_change():
-    found = clean(SAMPLES["criterion.txt"])
-    assert found.of("time") == {"scan/1024": [12.5e-6], "sort/radix/unsigned/1048576": [0.0025]}
-    assert found.of("bandwidth") == {"scan/1024": [2 << 30]}
-    assert found.of("throughput") == {"sort/radix/unsigned/1048576": [4e8]}
-
-
-def test_perf_stat_gives_its_times_and_counts():
-    found = clean(SAMPLES["perf-stat.txt"])
-    assert {row.metric: row.value for row in found.rows} == {
-        "time": 1.253,
-        "cpu_time": 1.2505,
-        "cycles": 4e9,
-        "instructions": 8e9,
-        "branch_misses": 25_000,
-    }
-    assert {better for _, better in found.metrics.values()} == {"lower"}

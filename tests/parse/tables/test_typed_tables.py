@@ -235,3 +235,21 @@ def test_sizes_that_double_head_the_columns_of_a_csv():
 def test_a_row_with_a_remark_is_no_header():
     found = read("a | 903 img/s\nb | 2669 img/s <- best\nc | 1536 img/s\n")
     assert found.of("throughput") == {"a": [903], "b": [2669], "c": [1536]}
+
+
+def test_groups_above_a_header_are_not_shifted_by_a_group_of_changes():
+    text = """\
+          Before                After               Change
+    Real (s)  User (s)    Real (s)  User (s)    Real (%)  User (%)
+s0  40.000    80.000      20.000    60.000      50.00     25.00
+s1  10.000    20.000       8.000    10.000      20.00     50.00
+"""
+    assert read(text).of("real", "variant") == {
+        **{"s0 Before": [40], "s0 After": [20]},
+        **{"s1 Before": [10], "s1 After": [8]},
+    }
+
+
+def test_milliseconds_since_1970_are_no_duration():
+    found = read("op,time_ms,latency_s\na,1602869052281,1.5\n")
+    assert list(found.metrics) == ["latency"]

@@ -22,6 +22,7 @@ from benchloom.parse.words.figures import (
     COMPARES,
     SENTENCE,
     count_in_columns,
+    count_in_long_line,
     count_results,
     figures,
     runs_on,
@@ -63,6 +64,7 @@ def lines_left(document: Document, found: Found) -> Iterator[Note]:
         if line in known:
             continue
         count = count_results(text) or (0 if is_tools else count_in_columns(text))
+        count = count or (count_in_long_line(text) if is_from_lines else 0)
         if found.parts[0].format == "sentences" and not count:
             # Prose gives a unit once, and then only numbers.
             count = sum(own.has_decimals(4) and not own.unit for own in figures(text))

@@ -88,7 +88,7 @@ def _blocks(
         above.append(end)
         start = end.line
     # What also follows the last block is a footer.
-    footers = {label.text for label in above if not label.side}
+    footers = {label.text for label in above if label.level >= PLAIN and not label.side}
     path: list[Label] = []
     for block in blocks:
         own = [label for label in block.above if not (label.text in footers or is_run(label.text))]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from benchloom.parse.text.delimited import is_rule
 from benchloom.parse.text.document import Document
 from benchloom.parse.text.numbers import is_number
+from benchloom.parse.words.cells import ARROW
 from benchloom.parse.words.figures import count_results
 from benchloom.parse.words.headings import STEPS, snake_case
 from benchloom.parse.words.names import COMPARED, SUBJECTS, is_setting
@@ -79,6 +80,8 @@ def find_labels(document: Document, results: NDArray[np.intp]) -> Iterator[Label
         elif not is_fenced and (caption := _wrapped_caption(lines, index)):
             end = index + len(caption)
             yield Label(document.first_line + index, _less_markup(" ".join(caption)), WEAK)
+        elif ARROW.fullmatch(text) and len(ARROW.findall(document.text)) == 1:
+            yield Label(document.first_line + index, "after")
         elif _LINE.fullmatch(text):
             above = lines[index - 1].strip() if index else ""
             below = "".join(lines[index + 1 : index + 3]).lstrip()

@@ -90,7 +90,7 @@ def line_parts(text: str, *, takes_bare: bool = False) -> LineParts:
     remarks = "".join(_WORKED_OUT.findall(text))
     text, ratios = _WORKED_OUT.subn("", text)
     parts = LineParts(remarks=_TALLY.findall(text), counter="".join(COUNTER.findall(text)[-1:]))
-    before_counter = COUNTER.split(text)[0] if parts.counter else ""
+    before_repeat = text.partition("repeat=")[0] if "repeat=" in text else ""
     text = COUNTER.sub(" ", _TALLY.sub("  ", text)) if parts.remarks or parts.counter else text
     parts.values = values = find_values(text, has_ratio=bool(ratios), takes_bare=takes_bare)
     # A long line with no sign of a setting is a log's chatter, which is not worth taking apart.
@@ -111,9 +111,10 @@ def line_parts(text: str, *, takes_bare: bool = False) -> LineParts:
         take_tags(text, values)
         take_sides(values)
     if parts.counter:
-        # A counter says that the lines are samples, whatever number after it changes too.
+        # A counter says that the lines are samples, whatever other number changes with it.
+        # Only `repeat=` is written after the settings that it repeats.
         for key, cell in list(parts.settings.items()):
-            is_chosen = is_known_key(key) or cell[0].isalpha() or f"{key}=" in before_counter
+            is_chosen = is_known_key(key) or cell[0].isalpha() or f"{key}=" in before_repeat
             if _OF_A_STEP.fullmatch(key) or not is_chosen:
                 parts.remarks.append(f"{key}={parts.settings.pop(key)}")
     return parts

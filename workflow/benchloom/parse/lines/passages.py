@@ -91,7 +91,12 @@ def _unwrapped(document: Document) -> Iterator[tuple[int, int, str]]:
 def _series(text: str) -> Iterator[str]:
     """A line for each value of a list of samples, or of a dictionary of cases."""
     found = _SERIES.fullmatch(text) if "," in text and _LISTED.search(text) else None
-    if found and (is_measure(found["label"]) or SIDES & set(found["label"].lower().split())):
+    is_alike = found and len(set(re.findall(r"\w+/s", found["items"]))) < 2
+    if (
+        found
+        and is_alike
+        and (is_measure(found["label"]) or SIDES & set(found["label"].lower().split()))
+    ):
         for turn, item in enumerate(found["items"].split(","), 1):
             key, _, value = (own.strip(" '") for own in item.rpartition(":"))
             place = f"key={key}" if key else f"trial {turn}"

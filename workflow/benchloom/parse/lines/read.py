@@ -19,7 +19,7 @@ from benchloom.parse.logs.patterns import Fields, as_grid
 from benchloom.parse.reading import UNREAD, Note, Reading
 from benchloom.parse.tables.read import read_grids
 from benchloom.parse.text.document import Document
-from benchloom.parse.words.cells import is_gap, sides_of_arrows, unit_of
+from benchloom.parse.words.cells import ARROW, is_gap, sides_of_arrows, unit_of
 from benchloom.parse.words.figures import SENTENCE, count_speeds
 from benchloom.parse.words.headings import is_measured, name_of_unit, needs_unit, parse_heading
 from benchloom.parse.words.names import is_baseline, is_reference
@@ -95,6 +95,8 @@ def _doubt_failures(found: list[Passage], reading: Reading, format_name: str) ->
         said = [*own.parts.outcomes.values(), *(value.figure.number for value in own.parts.values)]
         is_recorded = any(map(is_gap, said))
         is_beside = own.parts.values and not is_recorded and _FAILURE.search(own.text)
+        # `10 ms -> segfault`
+        is_beside = is_beside or re.match(rf"{ARROW.pattern}[^\d]*$", own.parts.tail)
         is_under = above and above.parts.values and not (own.parts.values or own.parts.outcomes)
         if is_beside or (is_under and is_failed_check(own.text)):
             message = "a line tells of a failure, which is not counted against any result"

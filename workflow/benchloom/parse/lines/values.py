@@ -22,10 +22,12 @@ _OF_THE_MACHINE = re.compile(
     r"|^\W*(?:(?:total|free|available) (?:global )?mem|(?:cuda|cudnn|rocm|python): )"
 )
 # A unit that we do not know, which shows by its slash or its word that it is one.
-_OTHER_UNIT = re.compile(r" ?([A-Za-z]+(?:/[A-Za-z]+)+|cycles|W|(?i:[mg]bps))\b(?! *[:=])")
+_OTHER_UNIT = re.compile(r" ?([A-Za-z]+(?:/[A-Za-z]+)+|cycles|allocs|W|(?i:[mg]bps))\b(?! *[:=])")
 # In place of one side's value: `10 ms -> OOM`.
-_FAILURE = r"(?:OOM|(?i:fail(?:ed|s)?|crash(?:ed)?|error|timeout))\b"
-_COMPARED_FAILURE = re.compile(rf"((?:(?<=-> )|(?<=→ )){_FAILURE}|\b{_FAILURE}(?= (?:->|→) +\d))")
+_FAILURE = r"(?i:oom|fail(?:ed)?|crash(?:ed)?|error|timeout)\b(?![ :=]*\d)"
+_COMPARED_FAILURE = re.compile(
+    rf"((?:(?<=[-=]> )|(?<=→ )){_FAILURE}|\b{_FAILURE}(?= (?:[-=]>|→) +\d))"
+)
 # `bs=8 (ms)` is a column's heading, and no time.
 _ASSIGNED_IN_HEADING = re.compile(r"=\d+ \(\w+\)")
 # In `bandwidth=10 repeat=0: 2.5 ms`, all that stands before the colon names the case.

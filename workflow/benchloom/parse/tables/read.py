@@ -9,12 +9,12 @@ from benchloom.model.settings.study_yaml import Column, ReadOptions
 from benchloom.parse.reading import Note, Reading, refusal
 from benchloom.parse.tables.body import read_body
 from benchloom.parse.tables.finding.grid import Grid
-from benchloom.parse.tables.meaning.columns import with_role
+from benchloom.parse.tables.meaning.columns import TableColumn, with_role
 from benchloom.parse.tables.meaning.roles import assign_roles
 from benchloom.parse.tables.rows import note_params
 from benchloom.parse.words.figures import COMPARES
 from benchloom.parse.words.headings import describes, letters, snake_case
-from benchloom.parse.words.names import ROLE_BY_NAME, TURN
+from benchloom.parse.words.names import ROLE_BY_NAME, SIDES, TURN
 
 
 def read_grids(
@@ -50,12 +50,16 @@ def _read_grid(grid: Grid, options: ReadOptions, reading: Reading) -> None:
     if with_role(columns, "metric", "check"):
         note_params(grid, columns, reading)
         read_body(grid, columns, options, reading)
-    elif reading.sides and with_role(columns, "ratio"):
+    elif reading.sides and with_role(columns, "ratio") and not _has_sides(columns):
         ignored = grid.rows  # they only compare the sides of an earlier table
     elif columns and not grid.is_minor:
         remedies = {"if the last is": {"columns": [columns[-1].entry(role="metric")]}}
         raise BenchloomError("no column of this table looks measured", grid.line, remedies)
     reading.notes += [Note(row.line, " ".join(row.cells), "ignored", COMPARES) for row in ignored]
+
+
+def _has_sides(columns: list[TableColumn]) -> bool:
+    return sum(bool(c.heading.words & SIDES) and c.role != "ratio" for c in columns) > 1
 
 
 def with_params(grids: list[Grid], known: Iterable[Column]) -> list[Column]:

@@ -157,8 +157,8 @@ def is_moment(cell: str) -> bool:
 
 
 def is_epoch(cell: str) -> bool:
-    """Whether it could be the seconds since 1970 of a day in our time."""
-    return bool(re.fullmatch(r"1[5-9]\d{8}(?:\.\d+)?", cell))
+    """Whether it could be the seconds or milliseconds since 1970 of a day in our time."""
+    return bool(re.fullmatch(r"1[5-9]\d{8}(?:\d{3})?(?:\.\d+)?", cell))
 
 
 def is_summary(cell: str) -> bool:

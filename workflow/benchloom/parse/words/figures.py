@@ -24,7 +24,7 @@ _FIGURE = re.compile(
     rf"(?<![\w.^/@])(?<![\w)]-)(?P<number>{_CLOCK}|[-+]?{NUMBER})(?![.,:x×*/-]?\d|_)"
     r"(?=(?P<unit> {0,2}[(\[]?(?:[a-z-]+ (?=[a-z]+s?/s))?(?:[A-Za-zµμ%][A-Za-z/]*+|[毫微]?秒)"
     r"(?: / s\b)?"
-    r"(?: per (?:sec(?:ond)?|s)\b)?(?![\d_]|=| =(?! +[\d.]+ \w+/s)|: +\d))?)"
+    r"(?: per (?:sec(?:ond)?|s)\b)?(?![\d_]|=(?!>)| =(?!>| +[\d.]+ \w+/s)|: +\d))?)"
 )
 # A range, or several values, that are no figures: `12.1-12.4 us`, `10/20 ms`.
 _RANGE = re.compile(r"(?<![\w.])[\d.]+[-–/][\d.]+ ?(?:[nuµm]s|\w+/s)\b")
@@ -35,6 +35,7 @@ _NAME_BEFORE = re.compile(
 )
 _LONGEST_LINE = 1000
 SENTENCE, COMPARES = "a sentence", "a row that compares the others"
+PROGRESS = "a progress bar"
 _UNIT_NAMED = re.compile(
     r"(?i)(?<![a-z/'’])(?:[a-z]+(?:/| per )(?:s|sec|second|ms)|[nµμm]s"
     r"|(?<=in )us|(?<=\d )us|(?<=[(\d])us|(?<=[(\[])s"
@@ -89,9 +90,12 @@ _REWRITES = [(re.compile(written), plain) for written, plain in _PHRASES.items()
 _NO_RESULTS = {
     "a test runner's or a build's own time": re.compile(
         r"\b\d+ (?:passed|failed|skipped|warnings?)\b.*\bin \d|\bRan \d+ tests? in "
+        r"|^ *Finished .*target\(s\) in "
     ),
-    "a limit": re.compile(r"(?i)^\D*\b(?:timeout|time limit|interval)\b\D*[\d.]+\D*$"),
-    "a progress bar": re.compile(r"\[\d+:\d\d(?::\d\d)?[<,]"),
+    "a limit": re.compile(r"(?i)^\W*(?:the )?(?:timeout|time limit) (?:is|of) [\d.]+ ?\w+\W*$"),
+    PROGRESS: re.compile(
+        r"\[\d+:\d\d(?::\d\d)?[<,]|: (?:Warming up for|Collecting \d+ samples)(?!.*time: +\[)"
+    ),
     COMPARES: re.compile(
         r"(?i)^\W*(?:Δ|delta|speed.?up|change|ratio|gain|improvement|diff(?:erence)?)s?\b"
         r"(?! rule|.*(?:->|→))|\[(?:\S+% ){2}\S+%\]"
@@ -247,6 +251,14 @@ def is_wrapped(upper: str, lower: str) -> bool:
 def runs_on(lines: Sequence[str], index: int) -> bool:
     """Whether the line is part of a sentence that is wrapped over several lines."""
     return any(starmap(is_wrapped, pairwise(lines[max(0, index - 1) : index + 2])))
+
+
+def count_in_long_line(text: str) -> int:
+    """How many named decimals a line has that is too long to be taken apart."""
+    is_long = (
+        len(text) > _LONGEST_LINE and '":' not in text and re.search(r"(?i)time|_s\b|/s\b", text)
+    )
+    return len(re.findall(r"[a-z][:=] ?\d+\.\d{3}", text)) if is_long else 0
 
 
 def count_in_columns(text: str) -> int:

@@ -34,7 +34,7 @@ RATE_WORDS = words("throughput bandwidth bw tput thrpt gbps gbs flops")
 _LOWER = (
     TIME_WORDS
     | SIZE_WORDS
-    | {"loss", "losses", "perplexity", "energy", "power", "cost", "cycles", "instructions"}
+    | {"loss", "losses", "perplexity", "energy", "power", "cost", "cycles", "allocs"}
 )
 _HIGHER = RATE_WORDS | words(
     "speedup acceleration accuracy efficiency utilization utilisation mfu f1 recall auc bleu miou"

@@ -32,6 +32,7 @@ def recognise(document: Document) -> bool:
 
 def read(document: Document, reading: Reading) -> None:
     starts = [line for line, text in document.numbered() if "Profiling result:" in text]
+    starts = starts or [line for line, text in document.numbered() if re.search(_HEADER, text)]
     totals, taken, shares = Totals(), set(), Counter[str]()
     for grid in matching_grids(document, _LINES):
         for line, cells, _ in grid.rows:

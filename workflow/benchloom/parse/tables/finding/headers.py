@@ -28,10 +28,12 @@ def with_groups(above: list[str], header: list[str]) -> list[str] | None:
     """The header with the groups that span it, as merged cells or as a name over each turn."""
     named, groups = [name for name in header if name], [group for group in above if group]
     repeated = next((name for name in named if named.count(name) > 1), "")
-    spare = len(groups) - named.count(repeated)
+    # `Real (%)` starts a turn as `Real (s)` does.
+    starts = [name.partition(" (")[0] == repeated.partition(" (")[0] for name in header]
+    spare = len(groups) - sum(starts)
     if len(above) != len(header) and repeated and 0 <= spare <= max(1, header.count("")):
         turns = iter(groups[spare:])
-        above = [next(turns) if name == repeated else "" for name in header]
+        above = [next(turns) if is_start else "" for is_start in starts]
     lacks_names = any(group and not name for group, name in zip(above, header, strict=False))
     needs_groups = repeated or (lacks_names and not all(above))
     if len(above) != len(header) or len(groups) < 2 or not needs_groups:

@@ -192,9 +192,11 @@ def _is_metric(key: str, value: Any) -> bool:
     heading = parse_heading(key)
     is_named = heading.unit or heading.words & MEASURES - {"loss"}
     has_unit = "unit" in value and "metric" not in value and is_measured(heading)
-    # `memory_copy` may be a case, unless its fields have no units.
-    is_plain = heading.words <= MEASURES or not any(parse_heading(own).unit for own in value)
-    return has_unit or bool(is_named and is_plain)
+    # `memory_copy` may be a case, and so may a `memory` that has a time.
+    units = [headings.spelling(unit) for own in value if (unit := parse_heading(own).unit)]
+    is_plain = all(heading.words <= MEASURES and headings.fits_unit(heading, own) for own in units)
+    others = (parse_heading(own).words & MEASURES - heading.words for own in value)
+    return has_unit or bool(is_named and is_plain and not (units and any(others)))
 
 
 def _is_outcome(key: str) -> bool:

@@ -44,8 +44,8 @@ def keep_apart(columns: list[TableColumn], grid: Grid) -> dict[TableColumn, str]
     first = min((c.index for c in results if not _could_be_setting(c)), default=-1)
     speed = min((c.index for c in results if c.numbers and _is_speed(c)), default=-1)
     doubtful = {}
-    # Nobody sweeps several settings with as many digits as a clock gives.
-    precise = [column for column in results if column.digits > 8]
+    # Where no heading tells, several columns with as many digits as a clock gives are results.
+    precise = [column for column in results if column.digits > 8 and first < 0]
     # Where nothing is plainly measured, the last of the numbers is.
     for column in (c for c in columns if first >= 0 or [c] != results[-1:]):
         is_measured = column in precise and precise[2:]

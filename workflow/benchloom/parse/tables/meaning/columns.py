@@ -111,7 +111,7 @@ class TableColumn:
         else:
             # `7B`, `4090x2` and `[64, 64]` name things; `3 ms` is measured.
             found = list(map(cells.quantity, self.filled))
-            is_size = any(cell.endswith(" B") for cell in self.filled)
+            is_size = "alloc" in self.heading.words or any(c.endswith(" B") for c in self.filled)
             found = [q for q in found if q and (q.unit != "B" or is_size)]
             found = [
                 q for q in found if q and (not q.unit or unit_in(q.unit) or cells.is_scaled(q))

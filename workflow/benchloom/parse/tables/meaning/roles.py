@@ -124,7 +124,9 @@ def _role_by_heading(column: TableColumn) -> tuple[str, str]:
         return "repeat", "it counts repeats"
     if "." in column.text and names.SET_UP.match(column.text) and column.digits < 6:
         return "param", "it stands in an object of settings"
-    if key in ("time", "start_time", "end_time") and all(map(cells.is_epoch, column.filled)):
+    if key in ("time", "time_ms", "start_time", "end_time") and all(
+        map(cells.is_epoch, column.filled)
+    ):
         return "date", "it holds seconds since 1970"
     if METADATA.fullmatch(key) and not heading.unit and not any(q.unit for q in column.numbers):
         return "param", "its heading names a build"
