@@ -92,6 +92,10 @@ PAIRS = {
         "load time: 0.5 s\n" + "a/b:1.000 - " * 90 + "step_time:«10¦30».125\n",
         CANNOT_JUDGE,
     ),
+    "a script's own line above a tool's output": (
+        "gemm: «12.5¦25.5» ms\n\n1000 loops, best of 5: 250 usec per loop\n",
+        CANNOT_JUDGE,
+    ),
     "a time in Chinese": ("gemm: «1500.25¦4500.25» 毫秒, 2.5 token/s\n", TRIPS),
     "a new case that fails": ("name,time_ms\ngemm,2.5\n«¦scan,OOM»\n", CANNOT_JUDGE),
     "a sweep with a float's noise": (

@@ -37,6 +37,10 @@ _MOST_RANGES = 4
 _MOST_COMPARED, _MOST_SUBTRACTED = 10_000, 100
 _BARE = "nothing says what the number measures"
 _BARE_VALUE = re.compile(r"(?:^|[\s:=])(?=[\d.]{4})\d+\.\d+\s*$")
+# What a user's script may print beside a tool's output: `gemm: 12.5 ms`. torch prints the totals.
+_OWN_RESULT = re.compile(
+    r"(?!.* time total)[\w./=-]+(?: [\w./=-]+){0,2}: +[\d.]+ ?(?:[nuµm]?s|\w+/s)"
+)
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 _KEY_OF_NUMBER = re.compile(r'"([^"\n]{1,100})"\s*:\s*\[?\s*\d')
 
@@ -74,7 +78,8 @@ def lines_left(document: Document, found: Found) -> Iterator[Note]:
             continue
         rule = why_no_result(text) or (SENTENCE if runs_on(document.lines, index) else "")
         rule = SENTENCE if rule in ASIDES[1:] else rule
-        if first <= line <= last:
+        is_own = _OWN_RESULT.fullmatch(text) and not rows[0] <= line <= rows[-1]
+        if first <= line <= last and not is_own:
             rule = f"no result of the format {found.parts[0].format}"
         elif is_summary(text.partition(":")[0].strip()):
             rule = SUMS_UP
@@ -173,10 +178,11 @@ def doubt_unread_lines(found: Found, options: ReadOptions) -> Found:
     # Where the results have no units either, a bare number is as likely to be one.
     has_units = any(metric.unit for part in found.parts for metric in part.metrics)
     lines = sorted(lines + (bare if len(bare) > read or not has_units else []))
-    left = sum(note.numbers for note in lines)
     # A tool's log has many other times, but what a person pasted beside its output is meant.
-    is_log = all(own.order < CATCH_ALL_ORDER for own in found.formats) and "```" not in found.text
-    if not (left and found.parts) or options.format or is_log:
+    if all(own.order < CATCH_ALL_ORDER for own in found.formats) and "```" not in found.text:
+        lines = [note for note in lines if _OWN_RESULT.fullmatch(note.text)]
+    left = sum(note.numbers for note in lines)
+    if not (left and found.parts) or options.format:
         return found
     where = line_ranges(note.line for note in lines)
     numbers = (
