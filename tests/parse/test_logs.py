@@ -81,3 +81,7 @@ def test_a_file_with_two_tools_output_gives_both(first, second):
 def test_fields_and_counters_before_each_line_are_a_prefix(line, plain):
     log = "".join(line.format(n=n, text=text) + "\n" for n, text in enumerate(plain.splitlines()))
     assert clean(log).rows == clean(plain).rows
+
+
+def test_a_number_that_a_browser_made_a_link_is_only_a_number():
+    assert clean("gemm: 1[25](https://example.org/job#step:8:25) s\n").of("time") == {"gemm": [125]}

@@ -204,3 +204,8 @@ def test_a_name_that_is_left_open_goes_on_below(text):
 
 def test_progress_bars_alone_are_named():
     assert read("100%|###| 9/9 [00:12<00:00, 1.2it/s]\n").has_error(None, "only progress bars")
+
+
+def test_a_time_that_names_no_side_is_pointed_out():
+    found = read("op,old (ms),new (ms),setup (ms)\na,2.5,1.5,9.5\n")
+    assert found.warnings == ["'setup (ms)' names no side, so it counts for 'new'"]

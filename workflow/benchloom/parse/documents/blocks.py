@@ -23,7 +23,7 @@ from benchloom.parse.documents.tools import compares, read_tools
 from benchloom.parse.format import CATCH_ALL_ORDER, LAST_RESORT_ORDER, WRAPPER_ORDER, Format
 from benchloom.parse.reading import Note, problem
 from benchloom.parse.text.document import Document
-from benchloom.parse.words.names import TURN
+from benchloom.parse.words.names import TURN, is_baseline
 
 # The params by which readers separate results that nothing names.
 _NAMELESS = ("table", "section", "load", "result")
@@ -197,7 +197,11 @@ def _doubt_variants(blocks: list[Block], line: int) -> Iterator[Problem]:
     """A doubt about variants whose names do not say that they are the sides of a change."""
     variants = list(dict.fromkeys(block.variant for block in blocks if block.variant))
     others = [name for name in variants if not side_of(name)[0]]
-    if others[1:] or (others and variants[2:]) or UNLABELLED in variants[1:]:
+    # Above `After`, a block needs no label to be the baseline.
+    is_unclear = UNLABELLED in variants[1:] or (
+        UNLABELLED in variants and any(map(is_baseline, variants))
+    )
+    if others[1:] or (others and variants[2:]) or is_unclear:
         names = ", ".join(map(repr, variants[:2])) + (", …" if variants[2:] else "")
         message = f"the blocks under {names} are taken as variants"
         message += ", though they may be different work"

@@ -75,7 +75,8 @@ def _account_for(found: list[Passage], document: Document, reading: Reading) -> 
         if left := own.parts.left if values else count_speeds(own.text):
             reading.notes.append(Note(own.line, own.text, UNREAD, "it has no label", numbers=left))
         # Only an arrow or `vs` shows that a sentence's figure is a result.
-        if own.rule == SENTENCE and not (all(v.side for v in values) or document.options.format):
+        is_pair = all(value.side and not value.side[-1].isdigit() for value in values)
+        if own.rule == SENTENCE and not (is_pair or document.options.format):
             message = "figures are taken from sentences, with the words around them as names"
             reading.guess(own.line, message, {"if they are the results": {"format": "sentences"}})
         if values and own is found[-1] and document.is_unended(own.last):

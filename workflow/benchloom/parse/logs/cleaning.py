@@ -19,6 +19,8 @@ _TABLE_RULE = re.compile(r"\|? ?:?-+:? ?(?:\| ?:?-+:? ?)+\|? *")
 _NVIDIA_SMI = re.compile(
     r"\| NVIDIA-SMI .*(?:\n[|+].*)*(?:\s+\+-+\+\n\| Processes.*(?:\n[|+].*)*)?"
 )
+# A browser makes a link of any number in a job's log that is also its line's.
+_LINKED_NUMBER = re.compile(r"\[(\d+)\]\(https:[^()\s]*\)")
 _MOST_FOLDS = 4
 _PIPED_LINES = re.compile(r"(?:^\|.*\n?)++", re.MULTILINE)
 
@@ -33,6 +35,8 @@ def clean(text: str, sketch: str | None = None) -> str:
     """The cleared text. Prefixes are learned from the `sketch` of a long one, which is quicker."""
     text, sketch = less_colours(text), sketch and less_colours(sketch)
     text = less_html(text)
+    if has_any(text, "](https:"):
+        text = _LINKED_NUMBER.sub(r"\1", text)
     text = less_prefixes(text, sketch or text)
     if has_any(text, "%|", "it ["):
         text = _PROGRESS_BAR.sub("", text)

@@ -60,7 +60,7 @@ _STARTS_ANEW = re.compile(
 )
 # Other ways to write a change, a value or its unit, each with the plain way.
 _PHRASES = {
-    r"~~[^~]+~~|\*\*|[`']|[~≈](?=\d)|[-,]? \bETA:? [\d.:]+ ?\w*": "",
+    r"~~[^~]+~~|\*\*|`|'(?!s\b)|[~≈](?=\d)|[-,]? \bETA:? [\d.:]+ ?\w*": "",
     r" / s(?:ec(?:ond)?)?\b|[ -]per[ -]sec(?:ond)?\b": "/s",
     r"(?<=\d)\. (?=[nuµm]s\b)": " ",
     r"(\d ?[A-Za-zµ/]+)__?(?!\w)|(?<!\w)__(?=\W)": r"\1",

@@ -85,7 +85,7 @@ MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
 # `Mpix/s` has a prefix, and `Messages/s` has none.
 _MULTIPLE_RATE = re.compile(
     r"([kKMGT])[ _]?(?i:i?ops|ups|(?:op|elem|element|pix|pixel|px|update|ray|key|item|cell|tok"
-    r"|token|sample|row|point|nnz|vec|edge|msg|hash|iter|particle)"
+    r"|token|sample|row|point|nnz|vec|edge|msg|hash|iter|particle|pos|node)"
     r"(?:e?s)?(?:/|[ _]per[ _])s(?:ec)?)"
 )
 _FOR_EACH = re.compile(

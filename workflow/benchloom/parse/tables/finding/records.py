@@ -202,7 +202,8 @@ def _is_metric(key: str, value: Any) -> bool:
 def _is_outcome(key: str) -> bool:
     unit, words = parse_heading(key).unit, set(headings.snake_case(key).split("_"))
     return bool(
-        (unit and unit.base == "s") or words & (MEASURES | STATISTICS | {"value", "per", "s"})
+        (unit and unit.base == "s")
+        or words & (MEASURES | STATISTICS | {"value", "per", "s", "tps"})
     )
 
 

@@ -42,6 +42,7 @@ _COUNTS_OUTCOMES = frozenset(["failed", "failures", "errors", "successful", "com
 _WORDED_RESULT = re.compile(r"~?\d|[\w ]+[:=] *\d")
 # A truth, a version or a checksum.
 _NO_NAME = re.compile(r"(?i)true|false|v?\d+\.\d+\.\d\S*|0x\w+")
+_MESSAGE = re.compile(r"[A-Za-z]{3} [A-Za-z]{3}")
 _CARD = re.compile(r"(?i)(?:(?:cuda|gpu|hip|xpu)[: ]?)?\d\d?")
 # A figure with decimals that is no version, size or part of a name.
 _FIGURE = re.compile(r"(?<![\w.-])[+-]?\d+\.\d+(?![\d.]|[BbMKk]\b)|\d ?(?:%|[nuµm]s\b)|\d[x×] ")
@@ -120,6 +121,8 @@ def _stated_role(column: TableColumn) -> tuple[str, str]:
 def _role_by_heading(column: TableColumn) -> tuple[str, str]:
     key, heading = snake_case(column.name), column.heading
     role = ROLE_BY_NAME.get(key) or ROLE_BY_NAME.get(heading.name, "")
+    if key.endswith("_error") and any(_MESSAGE.search(cell) for cell in column.filled):
+        return "detail", "its heading"
     if _COUNTER.fullmatch(key) and {"1", "2"} <= set(column.filled):
         return "repeat", "it counts repeats"
     if "." in column.text and names.SET_UP.match(column.text) and column.digits < 6:

@@ -78,7 +78,7 @@ def take_sides(
         _take(own._replace(label=spellings[own.label.lower()]))
     if any(column.variant for column in columns):
         _check_by_speedups(ratios, listed, grid.line, reading)
-        _settle_the_rest(columns, derived)
+        _settle_the_rest(columns, derived, grid.line, reading)
         for label in [own.label for own in sure if names.is_reference(own.label)][:1]:
             reading.facts.details.setdefault(LISTED_FIRST, label)
     if not grid.is_typed:
@@ -218,7 +218,9 @@ def _match_earlier_sides(columns: list[TableColumn], line: int, reading: Reading
         reading.guess(line, message, {"to compare those": {"baseline": renamed[0]}}, kind="")
 
 
-def _settle_the_rest(columns: list[TableColumn], derived: list[TableColumn]) -> None:
+def _settle_the_rest(
+    columns: list[TableColumn], derived: list[TableColumn], line: int, reading: Reading
+) -> None:
     """Give a role to the columns that stand beside those of the sides."""
     sides = [column for column in columns if column.variant]
     variants = list(dict.fromkeys(column.variant for column in sides))
@@ -228,6 +230,7 @@ def _settle_the_rest(columns: list[TableColumn], derived: list[TableColumn]) -> 
         is_left = column.index < sides[0].index
         winners = [snake_case(cell).startswith(spelled) for cell in column.filled]
         is_setting = column.metric.unit in ("", "B") or names.is_setting(column.heading.name)
+        is_alike = column.metric.unit == sides[0].metric.unit != ""
         named = [own for name in variants if (own := under_label(column, name))]
         if column.role == "variant":
             column.role, column.name = "param", f"row_{column.name}"
@@ -245,12 +248,14 @@ def _settle_the_rest(columns: list[TableColumn], derived: list[TableColumn]) -> 
             column.take_as("ignore", "a spread is never a sample")
         elif named:
             _take(max(named, key=lambda own: len(own.label)))
+        elif is_alike and "pr" in column.heading.words:
+            column.variant, column.metric = column.text, sides[0].metric
         else:
             # As a metric of one side alone, it changes no verdict.
-            column.variant, column.rule = (
-                candidates[-1],
-                "it names no side, so it is the last one's",
-            )
+            column.variant, column.rule = candidates[-1], "it names no side, so it is the last's"
+            if is_alike:
+                message = f"{column.text!r} names no side, so it counts for {column.variant!r}"
+                reading.warn_once(line, message)
             if any(own.metric.name == column.metric.name for own in sides):
                 column.metric = column.metric._replace(name=f"other_{column.metric.name}")
 
