@@ -96,6 +96,12 @@ PAIRS = {
         "gemm: «12.5¦25.5» ms\n\n1000 loops, best of 5: 250 usec per loop\n",
         CANNOT_JUDGE,
     ),
+    "a size at run time": ("latency: 1.5 ms\nPeak runtime usage: «100¦300» MB\n", TRIPS),
+    "a measured size": ("| image | time | size |\n|-|-|-|\n| a | 45.5s | «4.76¦9.52»GB |\n", TRIPS),
+    "a remark among errors": (
+        "op,time_ms,max_error\na,«1.5¦3.0»,1e-5\nb,2.5,not checked\nc,1.5,\n",
+        TRIPS,
+    ),
     "a time in Chinese": ("gemm: «1500.25¦4500.25» 毫秒, 2.5 token/s\n", TRIPS),
     "a new case that fails": ("name,time_ms\ngemm,2.5\n«¦scan,OOM»\n", CANNOT_JUDGE),
     "a sweep with a float's noise": (
@@ -144,6 +150,10 @@ def test_nor_does_it_pass_the_sides_of_one_file(tmp_path, text, status):
     [
         "latency: 12.5 ms, failed: 0\n",
         "nan check: 1.5 ms\n",
+        "gemm: 10.5 ms -> PASS\n",
+        "add: 900 GB/s\nrepeat: 700 GB/s\n",
+        "1000 loops, best of 5: 250 usec per loop\nWall time: 1.3 s\n",
+        "<table>\n<tr><td>\n<pre>\ngemm: 1.5 ms\n</pre>\n</td></tr>\n</table>\n",
         "gemm: 12.5 ms (1.2x faster than baseline 15.0 ms)\n",
         "timeout is 30 s\ngemm: 1.5 ms\n",
         "Time to copy 256 MB from host to device: 12 ms\n",

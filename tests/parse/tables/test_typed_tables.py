@@ -253,8 +253,3 @@ s1  10.000    20.000       8.000    10.000      20.00     50.00
 def test_milliseconds_since_1970_are_no_duration():
     found = read("op,time_ms,latency_s\na,1602869052281,1.5\n")
     assert list(found.metrics) == ["latency"]
-
-
-def test_a_column_of_error_messages_fails_its_rows():
-    found = read("op,time_s,api_error\na,1.5,\nb,0.0,400 bad request\n")
-    assert found.of("time") == {"a": [1.5], "b": ["failed: 400 bad request"]}

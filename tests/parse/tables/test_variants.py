@@ -209,3 +209,8 @@ def test_progress_bars_alone_are_named():
 def test_a_time_that_names_no_side_is_pointed_out():
     found = read("op,old (ms),new (ms),setup (ms)\na,2.5,1.5,9.5\n")
     assert found.warnings == ["'setup (ms)' names no side, so it counts for 'new'"]
+
+
+def test_a_difference_of_zero_makes_no_sides_of_equal_settings():
+    found = read("op,head_qk,head_vo,time_s,max_diff\na,256,256,1.5,0.000\nb,256,256,2.5,0.000\n")
+    assert found.of("time", "variant") == {"a": [1.5], "b": [2.5]}

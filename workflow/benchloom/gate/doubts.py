@@ -84,9 +84,10 @@ def doubts_of_lost_cases(rows: pd.DataFrame) -> Iterator[Doubt]:
 
 def doubts_of_new_failures(rows: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Doubt]:
     """A doubt about cases that are new and fail, as no verdict calls them `broke`."""
-    added = rows[(rows["kind"] == "benchmark") & (rows["verdict"] == "added")]
-    failed = summary[(summary["status"] == "failed") | (summary["failed_runs"] > 0)]
     keys = ["candidate", "revision", *CASE]
+    rows = rows[rows["kind"] == "benchmark"].assign(is_added=lambda own: own["verdict"] == "added")
+    added = rows[rows.groupby(keys, observed=True)["is_added"].transform("all").astype(bool)]
+    failed = summary[(summary["status"] == "failed") | (summary["failed_runs"] > 0)]
     failing = added[keys].merge(failed.rename(columns={"variant": "candidate"})[keys])
     yield from new_and_failing(map(case_name, failing.to_dict("records")))
 

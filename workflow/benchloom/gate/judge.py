@@ -84,7 +84,9 @@ def judge_study(
     if results.settings.interrupted:
         found.append(WAS_INTERRUPTED)
     found += _undirected_moves(result, runs, settings)
-    found += doubts_of_new_failures(result.judged, results.summary)
+    # In a history, nothing could accept such a case.
+    if runs.groupby("variant", observed=True)["revision"].nunique().max() == 1:
+        found += doubts_of_new_failures(result.judged, results.summary)
     found += doubts_of_screening(results.summary)
     found += doubts_of_partial_runs(result.judged, results.samples)
     copied = runs[(runs["copies"] > 0) & runs["revision"].isin(newest)]

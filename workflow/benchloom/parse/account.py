@@ -36,10 +36,12 @@ _TOOLS_FRAME = 24
 _MOST_RANGES = 4
 _MOST_COMPARED, _MOST_SUBTRACTED = 10_000, 100
 _BARE = "nothing says what the number measures"
-_BARE_VALUE = re.compile(r"(?:^|[\s:=])(?=[\d.]{4})\d+\.\d+\s*$")
-# What a user's script may print beside a tool's output: `gemm: 12.5 ms`. torch prints the totals.
+_BARE_VALUE = re.compile(r"(?<!checksum:)(?:^|[\s:=])(?=[\d.]{4})\d+\.\d+\s*$")
+# What a user's script may print beside a tool's output: `gemm: 12.5 ms`.
+# Lines that name a time or a total mostly tell of the whole job, or of the machine.
 _OWN_RESULT = re.compile(
-    r"(?!.* time total)[\w./=-]+(?: [\w./=-]+){0,2}: +[\d.]+ ?(?:[nuµm]?s|\w+/s)"
+    r"(?!.*(?i:time|duration|elapsed|total|bandwidth))"
+    r"[\w./=-]+(?: [\w./=-]+){0,2}: +[\d.]+ ?(?:[nuµm]?s|\w+/s)"
 )
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 _KEY_OF_NUMBER = re.compile(r'"([^"\n]{1,100})"\s*:\s*\[?\s*\d')

@@ -80,7 +80,7 @@ def find_labels(document: Document, results: NDArray[np.intp]) -> Iterator[Label
         elif not is_fenced and (caption := _wrapped_caption(lines, index)):
             end = index + len(caption)
             yield Label(document.first_line + index, _less_markup(" ".join(caption)), WEAK)
-        elif ARROW.fullmatch(text) and len(ARROW.findall(document.text)) == 1:
+        elif ARROW.fullmatch(text) and document.arrows == 1:
             yield Label(document.first_line + index, "after")
         elif _LINE.fullmatch(text):
             above = lines[index - 1].strip() if index else ""

@@ -12,7 +12,7 @@ from benchloom.parse.words.figures import NUMBER, count_speeds, plainly
 from benchloom.parse.words.headings import MULTIPLES, unit_in
 
 COUNTER = re.compile(
-    r"(?i)(?<!per )(?<!/)\b(?:step|epoch|iter|iteration|trial|round|run|repeat)[ :=#\[]*"
+    r"(?i)(?<!per )(?<!/)\b(?:step|epoch|iter|iteration|trial|round|run)[ :=#\[]*"
     r"(?:\d+\W+(?=\d+ ?/ ?\d))?(\d+)(?![.,]?\d| ?[nuµm]?s\b)(?: */ *\d+)?\]?"
 )
 # A line with a loss is a step of training, even if no word says what its first number counts.
@@ -33,7 +33,7 @@ _WORKED_OUT = re.compile(
 )
 # A change, a spread, or what a ratio was taken against: `1.2x faster than cuBLAS at 15 ms`.
 _BESIDE_A_RESULT = re.compile(
-    r"(?i)(?:[-+−]|\b(?:min|max|std\w*)\W*|\b(?:than|over|vs)\b[^\d,;]*)[\d.]+ ?[\w/µ]*"
+    r"(?i)(?:[-+−]|\b(?:min|max|std\w*)\W*|\bfaster than\b[^\d,;]*)[\d.]+ ?[\w/µ]*"
 )
 RATIO = re.compile(r"(?<![\w.])[-+]?\d+(?:\.\d+)?[%xX×](?!\w)")
 # How often something ran, which a harness decides anew each time.
@@ -67,7 +67,8 @@ class LineParts:
         self.remarks += found.numbers
         self.left += sum("." in own and own[-1].isdigit() for own in found.numbers)
         for key, cell in found.settings:
-            (self.outcomes if is_status(key, cell) else self.settings)[key] = cell
+            is_unset = f"{key}=None" in text
+            (self.outcomes if is_status(key, cell) and not is_unset else self.settings)[key] = cell
 
     def take_remarks(self, text: str, *, is_last: bool) -> None:
         """Take text that follows a result, which mostly tells how the work went."""
@@ -90,7 +91,6 @@ def line_parts(text: str, *, takes_bare: bool = False) -> LineParts:
     remarks = "".join(_WORKED_OUT.findall(text))
     text, ratios = _WORKED_OUT.subn("", text)
     parts = LineParts(remarks=_TALLY.findall(text), counter="".join(COUNTER.findall(text)[-1:]))
-    before_repeat = text.partition("repeat=")[0] if "repeat=" in text else ""
     text = COUNTER.sub(" ", _TALLY.sub("  ", text)) if parts.remarks or parts.counter else text
     parts.values = values = find_values(text, has_ratio=bool(ratios), takes_bare=takes_bare)
     # A long line with no sign of a setting is a log's chatter, which is not worth taking apart.
@@ -112,10 +112,8 @@ def line_parts(text: str, *, takes_bare: bool = False) -> LineParts:
         take_sides(values)
     if parts.counter:
         # A counter says that the lines are samples, whatever other number changes with it.
-        # Only `repeat=` is written after the settings that it repeats.
         for key, cell in list(parts.settings.items()):
-            is_chosen = is_known_key(key) or cell[0].isalpha() or f"{key}=" in before_repeat
-            if _OF_A_STEP.fullmatch(key) or not is_chosen:
+            if _OF_A_STEP.fullmatch(key) or not (is_known_key(key) or cell[0].isalpha()):
                 parts.remarks.append(f"{key}={parts.settings.pop(key)}")
     return parts
 

@@ -9,7 +9,6 @@ from benchloom.parse.words.figures import PrintedNumber, figures
 from benchloom.parse.words.headings import (
     SIZE_WORDS,
     STEPS,
-    TIME_WORDS,
     is_measured,
     names_kernel,
     parse_heading,
@@ -24,7 +23,7 @@ _OF_THE_MACHINE = re.compile(
 # A unit that we do not know, which shows by its slash or its word that it is one.
 _OTHER_UNIT = re.compile(r" ?([A-Za-z]+(?:/[A-Za-z]+)+|cycles|allocs|W|(?i:[mg]bps))\b(?! *[:=])")
 # In place of one side's value: `10 ms -> OOM`.
-_FAILURE = r"(?i:oom|fail(?:ed)?|crash(?:ed)?|error|timeout)\b(?![ :=]*\d)"
+_FAILURE = r"(?i:oom|fail(?:ed)?|crash(?:ed)?|error|timeout)\b(?! *[:=\d])"
 _COMPARED_FAILURE = re.compile(
     rf"((?:(?<=[-=]> )|(?<=→ )){_FAILURE}|\b{_FAILURE}(?= (?:[-=]>|→) +\d))"
 )
@@ -161,7 +160,7 @@ def _is_result(value: Value, earlier: list[Value], *, is_compared: bool, is_bare
         return is_bare and has_decimals and not earlier
     if value.quantity or (value.is_attached and heading.name in ("before", "after")):
         return True
-    if figure.base == "B" and said & TIME_WORDS and not said & SIZE_WORDS:
+    if figure.base == "B" and label.lower().startswith(("time to ", "time for ")):
         return False  # `time to copy 256 MB`
     # Logs tell of many sizes that nobody measured, so a size in the label is not enough.
     is_timed = heading.unit and heading.unit.base.endswith("s")

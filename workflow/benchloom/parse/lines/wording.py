@@ -112,7 +112,7 @@ def names_a_ratio(text: str) -> bool:
 
 def is_status(key: str, cell: str) -> bool:
     """Whether it is a check's outcome, or a word in place of a result: `time: OOM`."""
-    is_word = not cell.isdigit() and cell != "None" and (cells.is_gap(cell) or cells.is_pass(cell))
+    is_word = not cell.isdigit() and (cells.is_gap(cell) or cells.is_pass(cell))
     return snake_case(key) in _CHECKS or (is_word and is_measure(key))
 
 

@@ -34,6 +34,10 @@ class Document:
     def lower(self) -> str:
         return self.text.lower()
 
+    @cached_property
+    def arrows(self) -> int:
+        return sum(map(self.text.count, ("->", "=>", "→")))
+
     def numbered(self) -> "enumerate[str]":
         return enumerate(self.lines, self.first_line)
 

@@ -5,11 +5,11 @@ from html.parser import HTMLParser
 
 from benchloom.parse.text.document import has_any
 
-# On lines of its own, in no comment, and with neither a table nor Markdown's rule inside.
+# On lines of its own, in no comment, and with no table, Markdown rule or block of code inside.
 _TABLE = re.compile(
-    r"(?ims)^[ \t]*<table\b(?>(?:(?!</?table\b|- ?\|).)*)</table>(?=[ \t]*$)(?!\s*-->)"
+    r"(?ims)^[ \t]*<table\b(?>(?:(?!</?table\b|- ?\||<pre|```).)*)</table>(?=[ \t]*$)(?!\s*-->)"
 )
-_PICTURE = re.compile(r'<img (?=[^<>\n]*src=")(?:[^<>\n]*?alt="([^"<>\n]*)")?[^<>\n]*>')
+_PICTURE = re.compile(r'<img (?=[^<>\n]*src=")[^<>\n]*>')
 _MOST_SPANNED = 100
 # What a tag leaves in its cell, so that the digits around it do not become one number.
 _MARKS = {"br": " ", "sup": "^", "sub": "_", "div": "; ", "p": "; ", "li": "; "}
@@ -17,13 +17,13 @@ _STRUCK = ("del", "s", "strike")
 
 
 def less_html(text: str) -> str:
-    """The text with its tables rewritten, and its pictures reduced to their words."""
-    text = _PICTURE.sub(r"\1", text) if has_any(text, "<img ") else text
-    return _TABLE.sub(_as_rows, text) if has_any(text, "</table>", "</TABLE>") else text
+    """The text with its tables rewritten, and without its pictures, whose sizes are no results."""
+    text = _TABLE.sub(_as_rows, text) if has_any(text, "</table>", "</TABLE>") else text
+    return _PICTURE.sub("", text) if has_any(text, "<img ") else text
 
 
 def _as_rows(table: re.Match[str]) -> str:
-    """The rows on lines that follow each other. The text below keeps its lines where it can."""
+    """The rows on lines that follow each other, unless the text below would lose its place."""
     found = _Cells()
     found.feed(table[0].replace("<![", "&lt;!["))  # the parser asserts that such sections are sound
     rows = [[_tidied(row[at]) for at in sorted(row)] for row in found.rows if row]
@@ -37,7 +37,8 @@ def _as_rows(table: re.Match[str]) -> str:
     lines = [f"| {' | '.join(row)} |" for row in rows]
     lines[1:1] = ["|" + " --- |" * len(row) for row in rows[:1]]
     lines[:0] = [f"**{title}**" for title in titles if title]
-    return "\n".join(lines + [""] * (table[0].count("\n") + 1 - len(lines)))
+    spare = table[0].count("\n") + 1 - len(lines)
+    return "\n".join(lines + [""] * spare) if spare >= 0 else table[0]
 
 
 def _tidied(cell: str) -> str:
@@ -66,6 +67,8 @@ class _Cells(HTMLParser):
         elif tag in ("td", "th"):
             spans = {name: int(own[:3]) for name, own in attrs if own and own.isdecimal()}
             self._open_cell(spans.get("rowspan") or 1, spans.get("colspan") or 1)
+        elif tag == "img" and not any(self.rows[row][at].strip() for row, at in self._open):
+            self.handle_data(dict(attrs).get("alt") or "")  # a badge, such as `failed`
         else:
             self.handle_data(_MARKS.get(tag, ""))
 

@@ -156,9 +156,9 @@ def is_moment(cell: str) -> bool:
     return bool(day_of(cell) or re.match(r"\d\d?:\d\d:\d\d|20\d\d[01]\d[0-3]\d[_T-]\d{6}$", cell))
 
 
-def is_epoch(cell: str) -> bool:
+def is_epoch(cell: str, *, in_ms: bool = False) -> bool:
     """Whether it could be the seconds or milliseconds since 1970 of a day in our time."""
-    return bool(re.fullmatch(r"1[5-9]\d{8}(?:\d{3})?(?:\.\d+)?", cell))
+    return bool(re.fullmatch(rf"1[5-9]\d{{{11 if in_ms else 8}}}(?:\.\d+)?", cell))
 
 
 def is_summary(cell: str) -> bool:

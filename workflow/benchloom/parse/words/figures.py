@@ -54,6 +54,7 @@ _OF_SOFTWARE = re.compile(
     r"(?i)version|driver|cuda|cudnn|rocm|python|torch|ubuntu|[GM]Hz|capability|: +[\d.]+ [KMG]i?B$"
 )
 _NO_PARAGRAPH = re.compile(r"\||\S\s{3,}\S|\t|^\s*(?:```|$)")
+_LEADING_UNIT = re.compile(r"[\w/]{2,12}$|\w+/s(?= [a-z])")
 _ITEM = re.compile(r"\s*(?:[-*]|\d+[.)]) ")
 _STARTS_ANEW = re.compile(
     r"\s*(?:[-*#>]+ |\d+[.)] |[\w ()/-]{1,40}[:=]\s*(?:(?:from +|~)?\d|$)|\S+,\S+$)"
@@ -234,7 +235,8 @@ def units_named(text: str) -> list[str]:
 
 def is_wrapped(upper: str, lower: str) -> bool:
     """Whether a sentence runs on from the upper line to the lower."""
-    if upper[-1:].isdigit() and 1 < len(lower) < 12 and unit_in(lower):
+    # A number's unit may have been wrapped, alone or with the rest of its sentence.
+    if upper[-1:].isdigit() and (unit := _LEADING_UNIT.match(lower)) and unit_in(unit[0]):
         return True
     if not 55 < len(upper) < 105 or upper.rstrip()[-1:] == ":" or upper[:6] == lower[:6]:
         return False

@@ -49,7 +49,8 @@ def find_ratios(columns: list[TableColumn], grid: Grid) -> list[Ratio]:
         # Of pairs that fit alike, as times and their rates do, the nearest is meant.
         nearest = sorted(fits, key=lambda pair: sum(abs(c.index - column.index) for c in pair))
         best = max(nearest, key=lambda pair: fits[pair][0], default=None)
-        if best and fits[best][0] > 0.6:
+        # A column of zeros fits any two equal settings.
+        if best and fits[best][0] > 0.6 and (any(own for own, _ in said) or best[0].has_fractions):
             top, bottom = best
             # Rows that fit only the other way round are of another quantity, as rates among times.
             is_mixed = _is_mixed(said, values[top], values[bottom])

@@ -42,7 +42,6 @@ _COUNTS_OUTCOMES = frozenset(["failed", "failures", "errors", "successful", "com
 _WORDED_RESULT = re.compile(r"~?\d|[\w ]+[:=] *\d")
 # A truth, a version or a checksum.
 _NO_NAME = re.compile(r"(?i)true|false|v?\d+\.\d+\.\d\S*|0x\w+")
-_MESSAGE = re.compile(r"[A-Za-z]{3} [A-Za-z]{3}")
 _CARD = re.compile(r"(?i)(?:(?:cuda|gpu|hip|xpu)[: ]?)?\d\d?")
 # A figure with decimals that is no version, size or part of a name.
 _FIGURE = re.compile(r"(?<![\w.-])[+-]?\d+\.\d+(?![\d.]|[BbMKk]\b)|\d ?(?:%|[nuµm]s\b)|\d[x×] ")
@@ -121,28 +120,27 @@ def _stated_role(column: TableColumn) -> tuple[str, str]:
 def _role_by_heading(column: TableColumn) -> tuple[str, str]:
     key, heading = snake_case(column.name), column.heading
     role = ROLE_BY_NAME.get(key) or ROLE_BY_NAME.get(heading.name, "")
-    if key.endswith("_error") and any(_MESSAGE.search(cell) for cell in column.filled):
-        return "detail", "its heading"
     if _COUNTER.fullmatch(key) and {"1", "2"} <= set(column.filled):
         return "repeat", "it counts repeats"
     if "." in column.text and names.SET_UP.match(column.text) and column.digits < 6:
         return "param", "it stands in an object of settings"
-    if key in ("time", "time_ms", "start_time", "end_time") and all(
-        map(cells.is_epoch, column.filled)
-    ):
-        return "date", "it holds seconds since 1970"
+    stamps = (cells.is_epoch(cell, in_ms=key == "time_ms") for cell in column.filled)
+    if key in ("time", "time_ms", "start_time", "end_time") and all(stamps):
+        return "date", "it holds the time since 1970"
     if METADATA.fullmatch(key) and not heading.unit and not any(q.unit for q in column.numbers):
         return "param", "its heading names a build"
     is_size = role == "param" and heading.unit and heading.unit.base == "B" and column.digits < 3
     if heading.unit and column.numbers and not is_size:
         return ("date", "a time stamp") if heading.name == "timestamp" else ("metric", "its unit")
-    if (
-        role in ("", "param")
-        and column.numbers
-        and (column.digits > 2 or not role or key in COMPARED)
-        and any(cells.unit_of(c).endswith("s") for c in column.filled)
+    units = (
+        set(map(cells.unit_of, column.filled)) if role in ("", "param") and column.numbers else ()
+    )
+    if any(own.endswith("s") for own in units) and (
+        column.digits > 2 or not role or key in COMPARED
     ):
         return "metric", "its cells are times or rates"
+    if "B" in units and column.digits > 2 and role:
+        return "metric", "its sizes have more digits than people give a setting"
     if role == "device" and len(column.filled) == 1 and _CARD.fullmatch(column.filled[0]):
         return "ignore", "which card was free says nothing of the work"
     if role == "ignore" and column.numbers and column.has_fractions and key in _EXTREMES:
