@@ -89,16 +89,17 @@ def line_parts(text: str, *, takes_bare: bool = False) -> LineParts:
     if "±" in text or "+" in text:
         text = _SPREAD.sub(lambda found: f"{found[1]} {found[2] or found[4] or ''}", text)
     remarks = "".join(_WORKED_OUT.findall(text))
-    text, ratios = _WORKED_OUT.subn("", text)
+    text = _WORKED_OUT.sub("", text) if remarks else text
     parts = LineParts(remarks=_TALLY.findall(text), counter="".join(COUNTER.findall(text)[-1:]))
     text = COUNTER.sub(" ", _TALLY.sub("  ", text)) if parts.remarks or parts.counter else text
-    parts.values = values = find_values(text, has_ratio=bool(ratios), takes_bare=takes_bare)
+    parts.values = values = find_values(text, has_ratio=bool(remarks), takes_bare=takes_bare)
     # A long line with no sign of a setting is a log's chatter, which is not worth taking apart.
     if values or parts.counter or "=" in text or ":" in text or text.count(" ") < 8:
         parts.take_name(values[0].rest if values else text)
     if not values:
         return parts
-    parts.left += count_speeds(_BESIDE_A_RESULT.sub("", remarks))
+    if remarks:
+        parts.left += count_speeds(_BESIDE_A_RESULT.sub("", remarks))
     parts.tail, _, comment = text[values[-1].figure.end :].partition(" # ")
     for value in (own for own in values[1:] if own.rest.strip(" ,|")):
         parts.take_remarks(value.rest, is_last=bool(value.label))

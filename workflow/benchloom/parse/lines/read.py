@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from benchloom.model.errors import BenchloomError
-from benchloom.model.rows import OF_SIDES, OK, READ_AS
+from benchloom.model.rows import OF_SIDES, READ_AS
 from benchloom.model.settings.baseline import LISTED_FIRST
 from benchloom.model.settings.study_yaml import Column
 from benchloom.parse.lines.neighbours import explain_each_other
@@ -19,7 +19,7 @@ from benchloom.parse.logs.patterns import Fields, as_grid
 from benchloom.parse.reading import UNREAD, Note, Reading
 from benchloom.parse.tables.read import read_grids
 from benchloom.parse.text.document import Document
-from benchloom.parse.words.cells import ARROW, is_gap, sides_of_arrows, status_named, unit_of
+from benchloom.parse.words.cells import ARROW, is_gap, sides_of_arrows, unit_of, went_wrong
 from benchloom.parse.words.figures import SENTENCE, count_speeds
 from benchloom.parse.words.headings import is_measured, name_of_unit, needs_unit, parse_heading
 from benchloom.parse.words.names import is_baseline, is_reference
@@ -97,7 +97,7 @@ def _doubt_failures(found: list[Passage], reading: Reading, format_name: str) ->
         is_recorded = any(map(is_gap, said))
         is_beside = bool(own.parts.values and not is_recorded and _FAILURE.search(own.text))
         if told := re.fullmatch(rf"{ARROW.pattern}([\w ]+)", own.parts.tail):  # `-> segfault`
-            is_beside = is_beside or status_named(told[1]) not in (None, OK)
+            is_beside = is_beside or went_wrong(told[1])
         is_under = above and above.parts.values and not (own.parts.values or own.parts.outcomes)
         if is_beside or (is_under and is_failed_check(own.text)):
             message = "a line tells of a failure, which is not counted against any result"

@@ -61,7 +61,8 @@ class Value:
 
 def find_values(text: str, *, has_ratio: bool, takes_bare: bool) -> list[Value]:
     """The results of a line. Unless it `takes_bare` numbers, the first must plainly be one."""
-    failures = (PrintedNumber(*own.span(1), own[1]) for own in _COMPARED_FAILURE.finditer(text))
+    beside_arrows = _COMPARED_FAILURE.finditer(text) if ">" in text or "→" in text else ()
+    failures = (PrintedNumber(*own.span(1), own[1]) for own in beside_arrows)
     found, compared = _joined(text, sorted([*figures(text), *failures]), has_ratio=has_ratio)
     if not all(figure.is_speed for figure in found) and _OF_THE_MACHINE.search(text):
         found = [figure for figure in found if figure.is_speed]

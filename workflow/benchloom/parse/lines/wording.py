@@ -4,7 +4,6 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from benchloom.model.rows import OK
 from benchloom.parse.words import cells
 from benchloom.parse.words.figures import figures
 from benchloom.parse.words.headings import (
@@ -119,7 +118,7 @@ def is_status(key: str, cell: str) -> bool:
 def is_failed_check(text: str) -> bool:
     """Whether the line says only that a check failed: `validation: wrong`."""
     found = _OF_A_CHECK.match(text)
-    return bool(found and cells.status_named(found[1].split()[0]) not in (None, OK))
+    return bool(found and cells.went_wrong(found[1].split()[0]))
 
 
 @lru_cache(1 << 12)

@@ -73,8 +73,8 @@ def _with(options: ReadOptions, settings: Mapping[str, Any]) -> ReadOptions:
 
 
 def _next_columns(trial: Found, problem: Problem, when: str) -> list[dict[str, str]]:
-    alike = (own for own in trial.problems if own.kind == problem.kind == KEPT_APART)
-    remedies = json.loads(next(alike, problem._replace(remedies="")).remedies or "{}")
+    alike = (own.remedies for own in trial.problems if own.kind == problem.kind == KEPT_APART)
+    remedies = json.loads(next(alike, "") or "{}")
     return list(remedies.get(when, {}).get("columns", ()))
 
 

@@ -214,6 +214,11 @@ def status_named(word: str) -> Outcome | None:
     return OK if is_pass(word) or is_verdict(word) or _GONE_WELL.search(word) else None
 
 
+def went_wrong(word: str) -> bool:
+    """Whether it is a status that we know, and no success."""
+    return status_named(word) not in (None, OK)
+
+
 def samples(cell: str) -> list[str]:
     """The cell's samples: the items of a list from JSON or Parquet, or else the cell itself."""
     if cell.startswith("[") and cell.endswith("]") and "[" not in cell[1:]:

@@ -35,7 +35,7 @@ _NAME_BEFORE = re.compile(
 )
 _LONGEST_LINE = 1000
 SENTENCE, COMPARES = "a sentence", "a row that compares the others"
-PROGRESS = "a progress bar"
+PROGRESS, OWN_TIME = "a progress bar", "a test runner's or a build's own time"
 _UNIT_NAMED = re.compile(
     r"(?i)(?<![a-z/'’])(?:[a-z]+(?:/| per )(?:s|sec|second|ms)|[nµμm]s"
     r"|(?<=in )us|(?<=\d )us|(?<=[(\d])us|(?<=[(\[])s"
@@ -89,7 +89,7 @@ _PHRASES = {
 }
 _REWRITES = [(re.compile(written), plain) for written, plain in _PHRASES.items()]
 _NO_RESULTS = {
-    "a test runner's or a build's own time": re.compile(
+    OWN_TIME: re.compile(
         r"\b\d+ (?:passed|failed|skipped|warnings?)\b.*\bin \d|\bRan \d+ tests? in "
         r"|^ *Finished .*target\(s\) in "
     ),
@@ -114,7 +114,7 @@ _NO_RESULTS = {
 }
 
 # Rules for lines that are seldom results, and are read only as sentences are.
-ASIDES = ("a test runner's or a build's own time", "a note", "a heading")
+ASIDES = (OWN_TIME, "a note", "a heading")
 
 
 class PrintedNumber(NamedTuple):

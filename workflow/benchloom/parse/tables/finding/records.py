@@ -11,7 +11,6 @@ from itertools import takewhile
 from typing import IO, Any, NamedTuple
 
 from benchloom.model.errors import BenchloomError
-from benchloom.model.rows import OK
 from benchloom.parse import limits
 from benchloom.parse.reading import Reading
 from benchloom.parse.tables.finding.grid import Grid, Row
@@ -19,7 +18,7 @@ from benchloom.parse.text.document import Document
 from benchloom.parse.text.json_text import Record, records
 from benchloom.parse.text.numbers import is_number
 from benchloom.parse.words import headings
-from benchloom.parse.words.cells import status_named
+from benchloom.parse.words.cells import went_wrong
 from benchloom.parse.words.headings import MEASURES, STATISTICS, is_measured, parse_heading
 from benchloom.parse.words.names import CHECKS, ROLE_BY_NAME, SET_UP, SUBJECTS, are_sides
 
@@ -163,8 +162,8 @@ def _rows(record: Record, path: tuple[str, ...]) -> list[_Result]:
 
 def _has_failed(fields: dict[str, Any]) -> bool:
     """Whether the object names some work, and tells of a failure in place of its results."""
-    status = status_named(_cell(fields.get("status")))
-    return bool(fields.keys() & SUBJECTS and (fields.get("error") or status not in (None, OK)))
+    tells_of_failure = fields.get("error") or went_wrong(_cell(fields.get("status")))
+    return bool(fields.keys() & SUBJECTS and tells_of_failure)
 
 
 def _with_parts(record: Record) -> Record:

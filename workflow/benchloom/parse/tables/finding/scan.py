@@ -15,7 +15,7 @@ from benchloom.parse.text.delimited import SEPARATORS, is_rule, separator_of
 from benchloom.parse.text.document import Document
 from benchloom.parse.text.numbers import is_number
 from benchloom.parse.words.cells import figures_in, is_absent, is_gap, is_pass, is_value, unit_of
-from benchloom.parse.words.figures import ASIDES, PROGRESS, count_results, runs_on, why_no_result
+from benchloom.parse.words.figures import OWN_TIME, PROGRESS, count_results, runs_on, why_no_result
 from benchloom.parse.words.headings import (
     STATISTICS,
     describes,
@@ -156,7 +156,7 @@ def _fits(grid: Grid, text: str) -> bool:
         return False
     if grid.separator != " ":
         return any(is_value(c) or is_pass(c) or figures_in(c) for c in cells)
-    if not grid.rows and why_no_result(text) in (ASIDES[0], PROGRESS):
+    if not grid.rows and why_no_result(text) in (OWN_TIME, PROGRESS):
         return False
     if len(cells) == 1 and re.search(r"\d \d", text):
         return False  # two numbers, and not one with its thousands set apart

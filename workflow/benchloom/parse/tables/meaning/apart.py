@@ -62,11 +62,11 @@ def keep_apart(columns: list[TableColumn], grid: Grid) -> dict[TableColumn, str]
             where = "stands to the left of the results" if is_left else "tells rows apart"
             column.take_as("param", f"it could be a setting, and {where}")
             keys.append(column.index)
-    counting = [column for column in with_role(columns, "param") if _counts_rows(column, grid)]
+    counting = [column for column in with_role(columns, "param") if _counts_rows(column)]
     return dict.fromkeys([*counting, *_splitting_trials(columns, grid)], "ignore") | doubtful
 
 
-def _counts_rows(column: TableColumn, grid: Grid) -> bool:
+def _counts_rows(column: TableColumn) -> bool:
     """Whether it numbers so many rows one by one that they are more likely samples than a sweep."""
     numbers = [int(cell) for cell in column.filled if cell.isdecimal()]
     is_each = numbers[_MANY:] and numbers == list(

@@ -30,12 +30,10 @@ def take_sweep(columns: list[TableColumn]) -> None:
         column.take_as("metric", "its heading gives a setting or a run, as those beside it do")
         column.keys = {key or snake_case(across) or "x": own.number}
         column.reword(own.rest)
+    said = parse_heading(next(iter(found.values())).rest)
     for column in statistics:
-        said = parse_heading(next(iter(found.values())).rest)
-        if column.heading.words - STATISTICS <= said.words and column.heading.unit in (
-            said.unit,
-            None,
-        ):
+        is_in_unit = column.heading.unit in (said.unit, None)
+        if is_in_unit and column.heading.words - STATISTICS <= said.words:
             column.take_as("ignore", "it sums up the columns beside it")
 
 
